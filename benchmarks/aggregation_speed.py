@@ -5,15 +5,13 @@ Each side's time is the least of three runs. crowd-kit's MACE gets fewer votes, 
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_table
+from common import COMMAND, print_table, process
 
 from crowdwise.core.named import encode
 from crowdwise.figures.tables import label_table
@@ -21,7 +19,6 @@ from crowdwise.models import Evidence, fit_labels
 from crowdwise.stats.agreement import Reliability
 
 PEER = Path(__file__).with_name("aggregation_peer.py")
-COMMAND = (sys.executable, "-m", "crowdwise")
 LABELS = pl.Series(["anger", "fear", "hope", "sorrow"])
 VOTES_PER_ITEM, WORKERS, RUNS = 5, 2000, 3
 
@@ -38,22 +35,6 @@ def write_votes(path: Path, size: int) -> Path:
     frame = pl.DataFrame({"item": item, "worker": worker, "label": LABELS.gather(label)})
     frame.with_columns(item=pl.format("i{}", "item"), worker=pl.format("w{}", "worker")).write_csv(path)
     return path
-
-
-def process(*command: object) -> tuple[float, float, str]:
-    """A whole process's seconds by the clock, its peak memory in GB, and its output."""
-    # A child inherits its parent's peak memory, so a small process in between does the measuring.
-    meter = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", meter, *map(str, command)], stdout=subprocess.PIPE, text=True, check=True
-    )
-    output, _, last = done.stdout.rstrip().rpartition("\n")
-    seconds, peak = map(float, last.split())
-    return seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), output
 
 
 def fit(path: Path, method: str, rounds: int | None) -> tuple[float, pl.DataFrame]:
@@ -77,7 +58,7 @@ def comparisons(python: Path, folder: Path):
     theirs, ours = folder / "theirs.csv", folder / "ours.csv"
     for method, size, rounds in (("dawid-skene", 1_000_000, 20), ("mace", 100_000, 20)):
         votes = write_votes(folder / f"{size}.csv", size)
-        peer = min(float(process(python, PEER, votes, method, rounds, theirs)[2]) for _ in range(RUNS))
+        peer = min(float(process(python, PEER, votes, method, rounds, theirs).output) for _ in range(RUNS))
         seconds, labels = fit(votes, method, rounds)
         yield row(f"{method}, {size:,} votes, {rounds} rounds", seconds, peer, labels, theirs)
         if method == "dawid-skene":
@@ -85,16 +66,16 @@ def comparisons(python: Path, folder: Path):
             yield row("auto until it settles, against that Dawid-Skene", seconds, peer, labels, theirs)
 
     votes = write_votes(folder / "file.csv", 500_000)
-    peer = min(process(python, PEER, votes, "default", 0, theirs)[0] for _ in range(RUNS))
+    peer = min(process(python, PEER, votes, "default", 0, theirs).seconds for _ in range(RUNS))
     for method in ("dawid-skene", "auto"):
         seconds = min(
-            process(*COMMAND, "aggregate", votes, "--method", method, "-o", ours)[0] for _ in range(RUNS)
+            process(*COMMAND, "aggregate", votes, "--method", method, "-o", ours).seconds for _ in range(RUNS)
         )
         job = f"File to file, 500,000 votes: {method} against default Dawid-Skene"
         yield row(job, seconds, peer, pl.read_csv(ours), theirs)
 
     votes = folder / "1000000.csv"
-    peer, value = map(float, process(python, PEER, votes, "alpha")[2].split())
+    peer, value = map(float, process(python, PEER, votes, "alpha").output.split())
     frame, start = pl.read_csv(votes), time.process_time()
     alpha = Reliability(encode(frame).votes).alpha()
     seconds = time.process_time() - start
@@ -109,11 +90,11 @@ def comparisons(python: Path, folder: Path):
 
 
 def alone(folder: Path):
-    seconds, peak, _ = min(process(*COMMAND, "--help") for _ in range(5))
-    yield ["`crowdwise --help`", f"{seconds:.2f}", f"{peak:.2f}"]
+    used = min(process(*COMMAND, "--help") for _ in range(5))
+    yield ["`crowdwise --help`", f"{used.seconds:.2f}", f"{used.gigabytes:.2f}"]
     votes = write_votes(folder / "large.csv", 10_000_000)
-    seconds, peak, _ = process(*COMMAND, "aggregate", votes, "-o", folder / "ours.csv")
-    yield ["File to file, 10,000,000 votes, auto", f"{seconds:.1f}", f"{peak:.2f}"]
+    used = process(*COMMAND, "aggregate", votes, "-o", folder / "ours.csv")
+    yield ["File to file, 10,000,000 votes, auto", f"{used.seconds:.1f}", f"{used.gigabytes:.2f}"]
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ A data folder has one folder for each set, holding votes.csv and, where they exi
 """
 
 import argparse
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from crowdwise.core.votes import Floats, Ints, Votes
 from crowdwise.formats.votes import read_votes
 from crowdwise.stats.ties import leaders
 
+COMMAND = (sys.executable, "-m", "crowdwise")
 SAVINGS = (
     "bluebird",
     "dog",
@@ -98,3 +101,37 @@ def shift(proba, votes: Votes) -> float:
 def shares(proba):
     top = leaders(proba)
     return (top / top.sum(axis=1, keepdims=True)).mean(axis=0)
+
+
+@dataclass(frozen=True, order=True)
+class Used:
+    """What a whole process took, and what it printed."""
+
+    seconds: float
+    cpu: float
+    gigabytes: float
+    output: str
+
+
+def process(*command: object, folder: Path | None = None) -> Used:
+    """Run a command, which must succeed."""
+    # A child inherits its parent's peak memory, so a small process in between does the measuring.
+    meter = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True); used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    )
+    line = [sys.executable, "-c", meter, *map(str, command)]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    output, _, last = done.stdout.rstrip().rpartition("\n")
+    seconds, cpu, peak = map(float, last.split())
+    return Used(seconds, cpu, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), output)
+
+
+def mixed(texts, size):
+    """New texts, each the first half of one and the second half of another, and the rows of the first."""
+    words = [text.split() for text in texts]
+    heads, tails = ([" ".join(w[: len(w) // 2]) for w in words], [" ".join(w[len(w) // 2 :]) for w in words])
+    first, second = np.random.default_rng(size).integers(len(texts), size=(2, size))
+    return [f"{heads[a]} {tails[b]}" for a, b in zip(first, second, strict=True)], first

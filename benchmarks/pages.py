@@ -1,4 +1,6 @@
-"""How long the console's and the desk's pages take, with a million simulated votes and a million items.
+"""How long the console's and the desk's pages take, on simulated campaigns of two sizes.
+
+A campaign has as many votes as items, and a worker for every 500 votes.
 
     python benchmarks/pages.py
 
@@ -31,7 +33,7 @@ from crowdwise.web.server import running
 
 LABELS = pl.Series(["joy", "anger", "fear", "sorrow", "surprise", "none"])
 GOLD, BATCH, HIDDEN, VOTERS, RATE = 200, 20, 5, 4, 400
-TARGET_MS = 300
+SIZES = 100_000, 1_000_000
 
 
 def _insert(db, table: str, rows: pl.DataFrame) -> None:
@@ -211,18 +213,35 @@ PAGES = {
     "Triage's chart": "/console/triage/trade-off.svg",
     "Preview": "/console/preview/page?at=30",
     "Links": "/console/links",
+    **{
+        f"Set-up: {part}{shown}": f"/console/setup/{part}{path}"
+        for part in ("questions", "instructions", "consent", "pay")
+        for shown, path in (("", ""), (", its preview", "/preview"))
+    },
+    "Set-up: items": "/console/setup/items",
+    "Model": "/console/model",
+    "Preview's frame": "/console/preview",
+    "Preview of the instructions": "/console/preview/instructions",
+    "Preview of stopping": "/console/preview/stop",
+    "The ledger as a file": "/console/payments/ledger.csv",
     "Payments": "/console/payments",
     "Downloads": "/console/downloads",
     "Log": "/console/log",
     "Desk: queue": "/desk",
+    "Desk: one item": "/desk/items/{split}",
+    "Desk: own answers": "/desk/answers",
+    "Desk: one gold item": "/desk/gold/1",
     "Desk: making gold": "/desk/rounds",
     "Desk: gold": "/desk/gold",
     "Desk: codebook": "/desk/codebook",
 }
 
 
-def _timed(client: httpx2.Client, name: str, path: str) -> list[object]:
-    """A search that pauses for lack of time is followed to its end, and all its requests count."""
+def _timed(client: httpx2.Client, path: str) -> tuple[int, int]:
+    """Milliseconds of the first request, and the median of five more.
+
+    A search that pauses for lack of time is followed to its end, and all its requests count.
+    """
     times = []
     for _ in range(6):
         began, address = time.perf_counter(), path
@@ -231,32 +250,38 @@ def _timed(client: httpx2.Client, name: str, path: str) -> list[object]:
                 "&amp;", "&"
             )
         times.append(round(1000 * (time.perf_counter() - began)))
-    usual = round(statistics.median(times[1:]))
-    return [name, times[0], usual, max(times[1:]), "yes" if usual < TARGET_MS else "no"]
+    return times[0], round(statistics.median(times[1:]))
+
+
+def measure(folder: Path, size: int) -> dict[str, tuple[object, object]]:
+    """Each page's times, then those of the background jobs that serve them."""
+    if not folder.exists():
+        with open_campaign(big_campaign(folder, size, size, size // 500)) as campaign:
+            _pretend_triage(campaign)
+    with open_campaign(folder) as campaign:
+        token, jobs = access.issue_link(campaign, "owner", "owner"), {}
+        for name, job in (("flags and figures", watch.run), ("copy for searching", search.copy_texts)):
+            began = time.perf_counter()
+            job(campaign)
+            jobs[f"In the background: {name}"] = round(1000 * (time.perf_counter() - began)), ""
+        with campaign.read() as db:
+            split = db.exec_driver_sql("SELECT min(id) FROM items WHERE status = 'split'").scalar()
+    with (
+        running(folder, with_jobs=False) as address,
+        httpx2.Client(base_url=address, trust_env=False) as client,
+    ):
+        client.get(personal_link(address, token))
+        return {name: _timed(client, path.format(split=split)) for name, path in PAGES.items()} | jobs
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--keep", type=Path, help="A folder to build the campaign in, or to reuse.")
+    arguments.add_argument("--keep", type=Path, help="A folder to build the campaigns in, or to reuse.")
     with tempfile.TemporaryDirectory() as temporary:
-        folder = arguments.parse_args().keep or Path(temporary) / "campaign"
-        if not folder.exists():
-            with open_campaign(big_campaign(folder)) as campaign:
-                _pretend_triage(campaign)
-        with open_campaign(folder) as campaign:
-            token, jobs = access.issue_link(campaign, "owner", "owner"), []
-            for name, job in (("Flags and figures", watch.run), ("Copy for searching", search.copy_texts)):
-                began = time.perf_counter()
-                job(campaign)
-                jobs.append([name, f"{time.perf_counter() - began:.1f}"])
-        with (
-            running(folder, with_jobs=False) as address,
-            httpx2.Client(base_url=address, trust_env=False) as client,
-        ):
-            client.get(personal_link(address, token))
-            header = ["Page", "First, ms", "Median of 5, ms", "Slowest of 5, ms", f"Under {TARGET_MS} ms"]
-            print_table(header, (_timed(client, *page) for page in PAGES.items()))
-        print_table(["Background job", "Seconds"], jobs)
+        folder = arguments.parse_args().keep or Path(temporary)
+        usual, large = (measure(folder / str(size), size) for size in SIZES)
+    header = [f"{size:,} votes: {what}" for size in SIZES for what in ("first, ms", "median of 5, ms")]
+    print_table(["Page", *header], ([name, *usual[name], *large[name]] for name in usual))
 
 
 if __name__ == "__main__":

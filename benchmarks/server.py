@@ -8,7 +8,6 @@ The parts are load, million, stored and launch. The crowd runs on the same machi
 import argparse
 import re
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -20,7 +19,7 @@ import numpy as np
 import polars as pl
 import potato_peer
 import psutil
-from common import print_table
+from common import COMMAND, print_table
 from pages import GOLD, LABELS, big_campaign, invented_texts
 
 import crowdwise
@@ -30,7 +29,6 @@ from crowdwise.campaign.handle import Campaign
 from crowdwise.rehearsal.crowd import SimulatedCrowd
 from crowdwise.rehearsal.workers import Invented, Opinions, WholeForm
 
-COMMAND = [sys.executable, "-m", "crowdwise"]
 HEADER = [
     "Campaign",
     "Workers",

@@ -10,14 +10,12 @@ of one tweet to the second half of another, with the votes of the first.
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-from common import load, parser, print_table
+from common import COMMAND, load, mixed, parser, print_table, process
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from crowdwise import DisagreementForecaster
@@ -71,27 +69,9 @@ def speed(texts, counts, peer):
     yield "Scoring with --fast", f"{len(corpus) / seconds(fast.predict_proba, corpus):,.0f} tweets a second"
 
 
-def mixed(texts, size):
-    """New texts, and the row of the tweet that each begins with."""
-    words = [text.split() for text in texts]
-    heads, tails = ([" ".join(w[: len(w) // 2]) for w in words], [" ".join(w[len(w) // 2 :]) for w in words])
-    first, second = np.random.default_rng(size).integers(len(texts), size=(2, size))
-    return [f"{heads[a]} {tails[b]}" for a, b in zip(first, second, strict=True)], first
-
-
 def command(*arguments):
-    """The seconds, CPU seconds and peak memory of a command."""
-    # A small process starts it, since a child's peak counts the memory of its parent at the fork.
-    script = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-    )
-    line, start = [sys.executable, "-c", script, sys.executable, "-m", "crowdwise"], time.perf_counter()
-    cpu, peak = map(float, subprocess.check_output([*line, *arguments]).split())
-    unit = 1 if sys.platform == "darwin" else 1024
-    return f"{time.perf_counter() - start:.0f} s, {cpu:.1f} CPU s, {peak * unit / 1e9:.2f} GB"
+    used = process(*COMMAND, *arguments)
+    return f"{used.seconds:.1f} s, {used.cpu:.1f} CPU s, {used.gigabytes:.2f} GB"
 
 
 def scale(texts, tweets, folder, only):
