@@ -28,8 +28,10 @@ from pages import big_campaign
 
 import crowdwise as cw
 from crowdwise import analyses
+from crowdwise.campaign import access
 from crowdwise.campaign.folder import open_campaign
 from crowdwise.money import client
+from crowdwise.store import state
 from crowdwise.text.encoder import SentenceEncoder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -121,6 +123,10 @@ def on_files(given: SimpleNamespace):
 def on_campaigns(given: SimpleNamespace, scale: int, postgres: list[str] | None):
     """The commands work on the folder "study" and the functions on its twin, as several change it."""
     big_campaign(Path("study"), CORPUS * scale, CORPUS * scale, WORKERS * scale)
+    with open_campaign(Path("study")) as campaign, campaign.write() as db:
+        state.change(db, simulated=False)  # Or it would refuse to pay.
+    with open_campaign(Path("study")) as campaign:
+        access.issue_link(campaign, "owner", "owner")
     twin = shutil.copytree("study", "twin")
     labels = given.votes["label"].unique().tolist()
     yield (
@@ -142,7 +148,10 @@ def on_campaigns(given: SimpleNamespace, scale: int, postgres: list[str] | None)
         "simulate new -o rehearsed --seconds 3",
         lambda: cw.simulate("new-twin", "rehearsed-twin", seconds=3),
     )
-    yield f"recruit study --url {ADDRESS}", lambda: cw.recruit(twin, ADDRESS)
+    yield (
+        f"recruit study --url {ADDRESS} --platform prolific",
+        lambda: cw.recruit(twin, ADDRESS, platform="prolific"),
+    )
     yield "pay study -o paid -y", lambda: cw.pay(twin, "paid-twin", confirm=yes)
     yield "payout study 1 -o again", lambda: cw.payout(twin, 1, "again-twin")
     yield "settle study 1 --not-paid -y", lambda: cw.settle(twin, 1, paid=False, confirm=yes)

@@ -219,7 +219,7 @@ PAGES = {
         for shown, path in (("", ""), (", its preview", "/preview"))
     },
     "Set-up: items": "/console/setup/items",
-    "Model": "/console/model",
+    "Model": "/console/ask",
     "Preview's frame": "/console/preview",
     "Preview of the instructions": "/console/preview/instructions",
     "Preview of stopping": "/console/preview/stop",
