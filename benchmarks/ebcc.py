@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import digamma
 
 from crowdwise.core.votes import Floats, Votes
-from crowdwise.models.panel import Panel, settle, softmax
+from crowdwise.models.fit import softmax
+from crowdwise.models.panel import Panel, settle
 
 SUBTYPES = 10
 SUBTYPE_PRIOR, RIGHT_PRIOR, WRONG_PRIOR = 0.1, 4, 1
@@ -27,7 +28,7 @@ def ebcc(votes: Votes) -> Floats:
         labels = items.sum(axis=1)
         rates = digamma(labels + shares.sum(axis=1)) - digamma(labels + SUBTYPE_PRIOR * SUBTYPES)
         rates = rates[:, None] + digamma(items + SUBTYPE_PRIOR)
-        return softmax(panel.to_items(confusion) + rates.reshape(-1, 1))
+        return softmax(panel.to_items(confusion) + rates.reshape(-1, 1), 0)
 
     split = np.random.default_rng(0).dirichlet(np.ones(SUBTYPES), shares.shape).transpose(0, 2, 1)
     fitted = settle(step, (shares[:, None] * split).reshape(size * SUBTYPES, -1), None)

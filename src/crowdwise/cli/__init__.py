@@ -1,5 +1,7 @@
 """The `crowdwise` command. Modules here import the library inside each command, to keep `--help` quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -22,6 +24,8 @@ from crowdwise.cli import (
 )
 from crowdwise.cli.stories import ByStory
 from crowdwise.core.errors import InputError
+
+_YOUNG_OBJECTS = 50_000
 
 app = typer.Typer(
     name="crowdwise",
@@ -67,11 +71,15 @@ def _before_any_command(
 ) -> None:
     from crowdwise.core import progress
 
-    context.with_resource(progress.shown())
+    if sys.stderr.isatty():
+        context.with_resource(progress.shown())
 
 
 def main() -> None:
     """Run the command. Bad input exits 2 with one message."""
+    # Imports make a million lasting objects, which are not worth searching for cycles, often or at the end.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -31,14 +31,14 @@ class NamedVotes:
 
 def _codes(column: pl.Series) -> tuple[Ints, pl.Series]:
     """Each value's place among the distinct values in sorted order, and those values."""
-    categories = pl.Categories.random()
     seen = np.empty(len(column), dtype=np.int32)
-    kind = pl.Categorical(categories)
+    kind = pl.Categorical(pl.Categories.random())
     held = pl.Series(dtype=kind)  # Polars forgets the categories once no column uses them.
     for start in range(0, len(column), _BLOCK):
         held = column.slice(start, _BLOCK).cast(pl.String).cast(kind)
         seen[start : start + _BLOCK] = held.to_physical().to_numpy()
-    names = categories.to_series().rename(column.name)
+    codes = pl.int_range(int(seen.max(initial=-1)) + 1, dtype=pl.UInt32, eager=True)
+    names = codes.cat.to(kind).cast(pl.String).rename(column.name)
     order = names.arg_sort()
     place = np.empty(len(names), dtype=np.int32)
     place[order.to_numpy()] = np.arange(len(names), dtype=np.int32)

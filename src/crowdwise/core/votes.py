@@ -1,7 +1,7 @@
 """Votes as integer arrays: the one shape that every statistic takes."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +59,19 @@ class Votes:
     def counts(self, weights: Floats | None = None) -> Floats:
         """Votes for each label, shape (n_items, n_labels). Each tick gets its worker's full weight."""
         vote, label = self.ticks()
-        cell = self.item[vote].astype(np.int64) * self.n_labels + label
-        amount = None if weights is None else weights[self.worker[vote]]
-        total = np.bincount(cell, amount, minlength=self.n_items * self.n_labels)
-        return total.reshape(self.n_items, self.n_labels).astype(float, copy=False)
+        amount = np.ones(len(vote)) if weights is None else weights[self.worker[vote]]
+        return by_label(self.item[vote], label, amount, (self.n_items, self.n_labels))
+
+    def firsts(self) -> "Votes":
+        """The first vote on each item that has one, in the items' order."""
+        first = np.full(self.n_items, len(self))
+        np.minimum.at(first, self.item, np.arange(len(self)))
+        return self.take(first[first < len(self)])
+
+
+def by_label(group: Ints, label: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
+    """The sum of the values of each group and label, laid out so that sums over the labels are quick."""
+    order: Literal["C", "F"] = "C" if shape[1] >= WIDE else "F"
+    major, minor, size = (group, label, shape[1]) if order == "C" else (label, group, shape[0])
+    total = np.bincount(major.astype(np.int64) * size + minor, values, shape[0] * shape[1])
+    return total.reshape(shape, order=order).astype(float, copy=False)

@@ -119,9 +119,8 @@ class Fit:
         return pairs // votes.n_labels, pairs % votes.n_labels, cast @ (self.proba + self._decided) / 2
 
 
-def led_by(chosen: Bools, proba: Floats, multi: bool) -> Floats:
-    """The chances, changed so that no label wins on an item but one that a voter has `chosen`, if any has."""
-    item, label = np.nonzero(chosen)
+def led_by(item: Ints, label: Ints, proba: Floats, multi: bool) -> Floats:
+    """The chances, changed so that no `label` wins on an `item` but one that is listed for it, if any is."""
     own, ceiling = np.maximum(proba[item, label], _LEAST_CHANCE), np.zeros(len(proba))
     np.maximum.at(ceiling, item, own)
     led: Floats = np.minimum(proba, np.where(ceiling > 0, 0.99 * np.minimum(ceiling, 0.5), np.inf)[:, None])
@@ -129,3 +128,11 @@ def led_by(chosen: Bools, proba: Floats, multi: bool) -> Floats:
     if not multi:
         led /= led.sum(axis=1, keepdims=True)
     return led
+
+
+def softmax(scores: Floats, axis: int = -1) -> Floats:
+    """Log-odds as chances, in place."""
+    scores -= scores.max(axis=axis, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=axis, keepdims=True)
+    return scores

@@ -17,13 +17,15 @@ from typing import Self, SupportsFloat
 import numpy as np
 from scipy import sparse
 
-from crowdwise.core.votes import Floats, Ints, Votes
+from crowdwise.core.votes import Floats, Ints, Votes, by_label
 from crowdwise.models.evidence import Evidence
+from crowdwise.models.fit import softmax
 from crowdwise.models.tuning import TUNING, Tuning
 from crowdwise.stats.convergence import rank_within
 
 LEVELS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95])
 _ANSWER_PRIOR, _GOLD_PRIOR = 5, 10  # In votes for each label, and in answers on gold.
+_CACHED = 30_000  # So many numbers at a time stay in a processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +86,6 @@ def recent_record(scores: Sequence[tuple[SupportsFloat, int]], tuning: Tuning = 
     return np.asarray(0.5 ** (np.arange(len(scores)) / tuning.gold_half_life) @ np.array(scores, dtype=float))
 
 
-def softmax(scores: Floats, axis: int = -1) -> Floats:
-    odds: Floats = scores - scores.max(axis=axis, keepdims=True)
-    np.exp(odds, out=odds)
-    odds /= odds.sum(axis=axis, keepdims=True)
-    return odds
-
-
 def tilts(answers: Floats, leaning: Floats, level: Floats) -> Floats:
     """The factors on the odds of each answer that give workers at a level their `leaning` overall."""
     tilt = leaning
@@ -106,7 +101,7 @@ def tilts(answers: Floats, leaning: Floats, level: Floats) -> Floats:
 
 def answer_shares(votes: Votes) -> tuple[Floats, float]:
     """`Crowd.answers` and `Crowd.ticks`, from first votes, as later ones go to the items in doubt."""
-    _, label = votes.take(first := np.unique(votes.item, return_index=True)[1]).ticks()
+    _, label = (first := votes.firsts()).ticks()
     counts = np.bincount(label, minlength=votes.n_labels) + _ANSWER_PRIOR
     return counts / counts.sum(), (len(label) + 1) / (len(first) + 1)
 
@@ -124,16 +119,20 @@ def learn_workers(
     gold_score = float((right + _GOLD_PRIOR * usual.gold_score) / (graded + _GOLD_PRIOR))
     crowd = Crowd(answers, (start[0] if start else usual).levels, gold_score, size)
     workers, ticks = start[1] if start else crowd.newcomers(records), _Ticks(evidence, tuning)
-    levels = workers.levels.T[:, ticks.worker]  # For each tick, by all but that tick.
-    for _ in range(2 if start else 10):
+    levels = workers.levels.T.take(ticks.worker, axis=1)  # For each tick, by all but that tick.
+    for to_come in reversed(range(2 if start else 10)):
         hit, slip = ticks.likelihoods(answers, workers.leaning)
-        say = np.log((levels * hit).sum(axis=0) / (levels * slip).sum(axis=0))
+        say = np.log(np.einsum("lt,lt->t", levels, hit) / np.einsum("lt,lt->t", levels, slip))
         chance, met = ticks.by_the_others(say, np.log(answers) + outside)
-        own = ticks.weight * np.log(chance * hit + (1 - chance) * slip)
+        hit *= chance
+        slip *= 1 - chance
+        own = np.log(np.add(hit, slip, out=hit), out=hit)
+        own *= ticks.weight
         scores = crowd.level_scores(records).T + [
             np.bincount(ticks.worker, row, votes.n_workers) for row in own
         ]
-        levels = softmax(scores[:, ticks.worker] - own, axis=0)
+        if to_come:
+            levels = softmax(np.subtract(scores.take(ticks.worker, axis=1), own, out=own), axis=0)
         workers = Workers(softmax(scores, axis=0).T, ticks.leaning(crowd, met))
         seen = workers.levels[ticks.given.any(axis=1)]
         found = (
@@ -152,10 +151,15 @@ class _Ticks:
         votes = self._votes = evidence.votes
         self._tuning = tuning
         self._vote, self._label = votes.ticks()
-        self._item, self.worker = votes.item[self._vote], votes.worker[self._vote]
+        self._voted = votes.per_item() > 0  # The other items are left out, as early on they are most.
+        self._item = (np.cumsum(self._voted) - 1)[votes.item[self._vote]]
+        self.worker = votes.worker[self._vote]
         self._part = 1 / np.bincount(self._vote)[self._vote]
         self.weight = self._part * 0.5 ** (_later_votes(votes)[self._vote] / tuning.half_life)
         self.given = self._by_label(self.worker, self._part, votes.n_workers)
+        occurs = self.given.ravel() > 0  # Most pairs of a worker and a label do not, where labels are many.
+        self._pairs = np.flatnonzero(occurs)
+        self._pair = (np.cumsum(occurs) - 1)[self.worker.astype(np.int64) * votes.n_labels + self._label]
         sampled = np.ones(len(votes)) if evidence.sample is None else evidence.sample[votes.item]
         self._sampled = np.bincount(votes.worker, sampled, votes.n_workers)
 
@@ -164,27 +168,35 @@ class _Ticks:
 
     def likelihoods(self, answers: Floats, leaning: Floats) -> tuple[Floats, Floats]:
         """The chance of each tick at each level if its label is the item's, and if not: (levels, ticks)."""
-        hit, slip = np.empty((2, len(LEVELS), len(self._vote)))
-        cell, most = self.worker.astype(np.int64) * len(answers) + self._label, self._tuning.most_tilt
-        for row, level in enumerate(LEVELS):
-            tilt = np.clip(tilts(answers, leaning, level), 1 / most, most) if level else leaning
-            tilt = tilt / (tilt @ answers)[:, None]
+        pairs, most = self._pairs, self._tuning.most_tilt
+        hit, slip = np.empty((2, len(LEVELS), len(pairs)))
+        worker, share = pairs // len(answers), answers[pairs % len(answers)]
+        step = max(_CACHED // leaning.size, 1)
+        for start in range(0, len(LEVELS), step):
+            level = LEVELS[rows := slice(start, start + step), None, None]
+            tilt = tilts(answers, leaning, level)
+            np.clip(tilt, 1 / most, most, out=tilt, where=level > 0)
+            tilt /= (tilt @ answers)[..., None]
             inverse = 1 / (level * tilt + 1 - level)
-            elsewhere = ((inverse @ answers)[:, None] - inverse * answers) / (1 - answers)
-            hit[row] = ((level + (1 - level) * answers) * tilt * inverse).ravel()[cell]
-            slip[row] = ((1 - level) * answers * tilt * elsewhere).ravel()[cell]
-        return hit, slip
+            elsewhere = (inverse @ answers).take(worker, axis=1)
+            tilt, inverse = (each.reshape(len(level), -1).take(pairs, axis=1) for each in (tilt, inverse))
+            level, elsewhere = level[:, 0], (elsewhere - inverse * share) / (1 - share)
+            hit[rows] = (level + (1 - level) * share) * tilt * inverse
+            slip[rows] = (1 - level) * share * tilt * elsewhere
+        return hit.take(self._pair, axis=1), slip.take(self._pair, axis=1)
 
     def by_the_others(self, say: Floats, prior: Floats) -> tuple[Floats, Floats]:
         """The chance that the item's other votes give to each tick's label; and, for each worker, how many
         items of each label they met by those chances. `say` is the log-odds that each tick adds."""
         votes, say = self._votes, self._part * say
-        odds = softmax(self._by_label(self._item, say, votes.n_items) + prior)
+        scores = self._by_label(self._item, say, int(self._voted.sum()))
+        scores += prior if prior.ndim == 1 else prior[self._voted]
+        odds = softmax(scores)
         with_own = odds[self._item, self._label]
         without = with_own * np.exp(-say)
         total = np.maximum(1 - np.bincount(self._vote, with_own - without)[self._vote], without + 1e-12)
-        voted = sparse.csr_array(
-            (self._part / total, (self.worker, self._item)), (votes.n_workers, votes.n_items)
+        voted = sparse.coo_array(
+            (self._part / total, (self.worker, self._item)), (votes.n_workers, len(odds))
         )
         met = voted @ odds - self._by_label(self.worker, (with_own - without) / total, votes.n_workers)
         return without / total, np.maximum(met, 0)
@@ -201,12 +213,6 @@ class _Ticks:
         leaning = (given + prior) / (expected * (given.sum(axis=0) + 1) / (expected.sum(axis=0) + 1) + prior)
         leaning /= (self._sampled @ leaning + 1) / (self._sampled.sum() + 1)
         return np.asarray(leaning / (leaning @ crowd.answers)[:, None])
-
-
-def by_label(group: Ints, label: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
-    """The sum of the values of each group and label."""
-    cell = group.astype(np.int64) * shape[1] + label
-    return np.bincount(cell, values, shape[0] * shape[1]).reshape(shape).astype(float, copy=False)
 
 
 def _later_votes(votes: Votes) -> Ints:

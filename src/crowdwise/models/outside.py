@@ -3,7 +3,8 @@
 import numpy as np
 
 from crowdwise.core.votes import Floats
-from crowdwise.models.panel import Panel, softmax
+from crowdwise.models.fit import softmax
+from crowdwise.models.panel import Panel
 from crowdwise.models.tuning import Tuning
 
 _POWERS = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)  # How strongly an outside prediction may count.
@@ -25,7 +26,7 @@ def lift_from_opinions(panel: Panel, scores: Floats, opinions: list[Floats]) -> 
         shares = opinion + 0.02 / panel.n_labels
         lift, before = np.log(shares / shares.mean(axis=1, keepdims=True)), 0 if total is None else total
         fits = np.stack(
-            [np.log((softmax(power * lift + before + base) * likelihood).sum(axis=0)) for power in _POWERS]
+            [np.log((softmax(power * lift + before + base, 0) * likelihood).sum(axis=0)) for power in _POWERS]
         )
         best = int(fits.sum(axis=1).argmax())
         gain = fits[best] - fits[0]
@@ -50,9 +51,9 @@ def shift_to_gold(panel: Panel, tuning: Tuning, scores: Floats) -> Floats:
     others = np.flatnonzero(panel.unknown)
     rest = scores[np.ix_(shown, others[:: 1 + len(others) // _SAMPLE])]
     for _ in range(20):
-        weight = (softmax(rest + shift[shown, None]).mean(axis=1) / graded[shown]) @ truth
+        weight = (softmax(rest + shift[shown, None], 0).mean(axis=1) / graded[shown]) @ truth
         weight *= weight.sum() / (weight @ weight)  # Uneven weights are worth fewer items (Kish 1965).
-        chances = softmax(gold + shift[shown, None])
+        chances = softmax(gold + shift[shown, None], 0)
         slope = (truth - chances) @ weight - tuning.standard_prior * shift[shown]
         shift[shown] += slope / (2 * (chances * (1 - chances)) @ weight + tuning.standard_prior)
     shift[shown] -= shift[shown].mean()

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crowdwise.core.votes import WIDE, Floats, Ints, Votes
+from crowdwise.models.fit import softmax
 
 
 class Panel:
@@ -138,15 +139,7 @@ class Panel:
         """Probabilities from the votes' log-likelihoods, which are overwritten. Known items are held."""
         if base_rates is not None:
             evidence += np.log(np.maximum(base_rates, 1e-10))[:, None]
-        return self.hold(softmax(evidence))
-
-
-def softmax(scores: Floats) -> Floats:
-    """Exponentiate and normalise over the first axis, in place."""
-    scores -= scores.max(axis=0)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=0)
-    return scores
+        return self.hold(softmax(evidence, 0))
 
 
 def settle(

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from crowdwise.core.votes import Bools, Floats, Ints
-from crowdwise.models.levels import softmax
+from crowdwise.models.fit import softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def _blas() -> ThreadpoolController:
 
 def chances_of(scores: Floats, multi: bool) -> Floats:
     """From the labels' log-odds to their chances."""
-    return 0.5 + 0.5 * np.tanh(scores / 2) if multi else softmax(scores)
+    return 0.5 + 0.5 * np.tanh(scores / 2) if multi else softmax(scores.copy())
 
 
 def log_odds(chances: Floats, multi: bool, least: float = 1e-4) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from crowdwise.core.votes import Floats
-from crowdwise.models.panel import Panel, softmax
+from crowdwise.models.fit import softmax
+from crowdwise.models.panel import Panel
 from crowdwise.models.tuning import Tuning
 
 _ROUNDS = 4
@@ -23,7 +24,7 @@ def along_scale(panel: Panel, tuning: Tuning, shares: Floats) -> Floats:
     ranked = np.interp(place, edges, np.arange(-0.5, size).clip(0, size - 1))
     place = part * place + (1 - part) * ranked
     # A twelfth is the variance of rounding a place to a step.
-    near = softmax((np.arange(size)[:, None] - place) ** 2 / (-2 * (doubt + 1 / 12)))
+    near = softmax((np.arange(size)[:, None] - place) ** 2 / (-2 * (doubt + 1 / 12)), 0)
     return part * near + (1 - part) * shares
 
 

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from crowdwise.core.votes import Floats, Votes
+from crowdwise.core.votes import Floats, Votes, by_label
 from crowdwise.models.evidence import Evidence
-from crowdwise.models.fit import led_by
-from crowdwise.models.levels import Crowd, Workers, answer_shares, by_label, learn_workers, softmax, tilts
+from crowdwise.models.fit import led_by, softmax
+from crowdwise.models.levels import Crowd, Workers, answer_shares, learn_workers, tilts
 from crowdwise.models.trust import Trust
 from crowdwise.models.tuning import TUNING, Tuning
 
@@ -82,7 +82,6 @@ class Beliefs:
         support = by_label(
             item, label, np.maximum(plain[worker] - self._favours[worker, label], _LEAST_WEIGHT), shape
         )
-        chosen = support > 0
         if multi:  # Not ticking a label is a vote against it.
             support += (
                 by_label(item, label, plain[worker], shape)
@@ -93,18 +92,18 @@ class Beliefs:
             votes.item, np.minimum(attention / self.crowd.attention, 1)[votes.worker], shape[0]
         )
         discount = tuning.caution + tuning.shared_error * np.maximum(considered - 1, 0)
-        scores = (
-            support * (self.heat / discount)[:, None] + self.offsets + _outside(given, answers, self.powers)
-        )
+        scores = np.multiply(support, (self.heat / discount)[:, None], out=support)
+        scores += self.offsets + _outside(given, answers, self.powers)
         if multi:
             usual = np.minimum(answers * self.crowd.ticks, 0.9)
-            scores += np.log(usual / (1 - usual)) * np.where(chosen, tuning.rarity, 1)
+            scores += (odds := np.log(usual / (1 - usual)))
+            scores[item, label] -= (1 - tuning.rarity) * odds[label]
             proba: Floats = 0.5 + 0.5 * np.tanh(scores / 2)
         else:
             scores += tuning.rarity * np.log(answers)
-            scores += ~chosen * np.log(min((tuning.rivals - 1) / (votes.n_labels - 1), 1))
+            scores[item, label] -= np.log(min((tuning.rivals - 1) / (votes.n_labels - 1), 1))
             proba = softmax(scores)
-        return led_by(chosen, proba, multi)
+        return led_by(item, label, proba, multi)
 
 
 def learn(evidence: Evidence, tuning: Tuning = TUNING, start: Beliefs | None = None) -> Beliefs:
@@ -130,7 +129,7 @@ def _powers(evidence: Evidence, answers: Floats, level: float) -> tuple[float, .
     """For each opinion in turn, the power under which it best predicts the items' first votes."""
     if not evidence.opinions:
         return ()
-    first = evidence.votes.take(np.unique(evidence.votes.item, return_index=True)[1])
+    first = evidence.votes.firsts()
     (vote, label), powers = first.ticks(), tuple[float, ...]()
 
     def likelihood(power: float) -> float:
@@ -144,6 +143,6 @@ def _powers(evidence: Evidence, answers: Floats, level: float) -> tuple[float, .
 
 def first_impressions(votes: Votes) -> Floats:
     """Each label's chance on the first vote alone. Unlike the vote's, its mean is alike for any worker."""
-    first = np.unique(votes.item, return_index=True)[1]
-    fitted = np.unique(votes.item[first])[:: 1 + len(votes) // _MOST_FITTED]
-    return learn(Evidence(votes.take(np.isin(votes.item, fitted)))).chances(Evidence(votes.take(first)))
+    first = votes.firsts()
+    fitted = first.item[:: 1 + len(votes) // _MOST_FITTED]
+    return learn(Evidence(votes.take(np.isin(votes.item, fitted)))).chances(Evidence(first))

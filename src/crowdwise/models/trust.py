@@ -71,7 +71,8 @@ class Trust:
             chosen = (
                 np.logical_or.accumulate(chosen, 1) & np.logical_or.accumulate(chosen[:, ::-1], 1)[:, ::-1]
             )
-        return Fit(votes, np.where(heard[:, None], led_by(chosen, proba, said.multi), crowd.proba))
+        item, label = np.nonzero(chosen)
+        return Fit(votes, np.where(heard[:, None], led_by(item, label, proba, said.multi), crowd.proba))
 
     def terms(self, crowd: Floats, chances: Floats, multi: bool) -> Terms:
         """The two log-odds that are weighed."""

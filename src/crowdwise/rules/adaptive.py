@@ -128,7 +128,9 @@ class AdaptivePolicy(Policy):
         priority = np.where(
             n + heard > 0, (1 - fit.confidence) / np.sqrt(np.maximum(n + heard, 1)), self.fresh[1]
         )
-        unanimous = ((counts == 0) | (counts == n[:, None])).all(axis=1)
+        vote, label = votes.ticks()
+        item = votes.item[vote]
+        unanimous = np.bincount(item, counts[item, label] < n[item], len(n)) == 0
         # Sending a sample item to strong workers would bias the agreement figures.
         hard = ~facts.full & np.where(n > 0, ~unanimous, facts.forecast >= _HARD_FORECAST)
         return self._verdicts(fit, facts, settled, n + ~done, priority, hard, heard)

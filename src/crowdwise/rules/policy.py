@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -48,13 +49,16 @@ class Verdicts:
     wanted: Ints  # Votes wanted in all.
     priority: Floats  # The highest gets the next vote.
     hard: Bools  # For strong workers first.
-    entropy: Floats
     heard: Bools  # Whether machine votes have a part in the label.
     settled: Bools  # Sure enough, whether or not it is to get more votes.
 
     @property
     def labelled(self) -> Bools:
         return np.asarray((self.votes > 0) | self.heard)
+
+    @cached_property
+    def entropy(self) -> Floats:
+        return entropy(self.fit.votes.counts())
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +147,7 @@ class Policy(ABC):
             n < wanted, "open", np.where(settled, np.where(n > 0, "settled", "predicted"), "split")
         )
         priority = np.where(n < facts.floor, ASKED_FOR, np.where(n < full, _FULL_FIRST + n, priority))
-        return Verdicts(fit, status, n, wanted, priority, hard, entropy(fit.votes.counts()), heard, settled)
+        return Verdicts(fit, status, n, wanted, priority, hard, heard, settled)
 
 
 class FixedPolicy(Policy):

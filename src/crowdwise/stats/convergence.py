@@ -11,7 +11,9 @@ _MAX_DEPTH = 20
 
 def rank_within(group: Ints) -> Ints:
     """For each entry, how many of its group came before it."""
-    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    shift, sizes = len(group).bit_length(), np.bincount(group)
+    # Sorting values is several times as quick as a stable argsort.
+    order = np.sort(group.astype(np.int64) << shift | np.arange(len(group))) & ((1 << shift) - 1)
     rank = np.empty(len(group), dtype=np.int64)
     rank[order] = np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return rank

@@ -65,7 +65,7 @@ def is_narrow(
 
 def entropy(counts: Floats | Ints) -> Floats:
     """An item's difficulty (Wu et al. 2021): −Σ p·log p / log K, from 0 (unanimous, or no votes) to 1."""
-    item, label = np.nonzero(counts > 0)
+    item, label = np.divmod(np.flatnonzero(counts > 0), max(counts.shape[1], 1))
     share = counts[item, label] / counts.sum(axis=1)[item]
     nats = np.bincount(item, share * np.log(1 / share), len(counts))
     return np.asarray(nats / np.log(max(counts.shape[1], 2)))
