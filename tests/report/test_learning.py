@@ -115,3 +115,14 @@ def test_without_the_extra_the_error_says_how_to_get_it(evidence, monkeypatch):
     monkeypatch.setattr(texts, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"\[cnn\]"):
         analyses.learnability(evidence, cnn=True)
+
+
+def test_fewer_long_texts_are_drawn_with_no_encoder_too(monkeypatch):
+    monkeypatch.setattr(texts, "MOST_TEXTS", 200)
+    votes, items, _ = study()
+    for length, drawn in ((1000, 200), (3000, 100)):
+        padded = items.with_columns(pl.col("text").str.pad_end(length, "."))
+        assert (
+            analyses.learnability(analyses.load(votes, items=padded, fast=True), splits=2)["items"][0]
+            == drawn
+        )

@@ -31,17 +31,15 @@ FEWEST_TEXTS = 60
 MOST_TEXTS = 3000
 AS_GIVEN = "labels as given"
 _FRESH_SHARE = 0.25
-_USUAL_LENGTH, _MOST_READ = (
-    200,
-    1200,
-)  # In characters. An encoder's time grows with a text's, up to the latter.
+# In characters: the mean length at which the most texts are drawn, and how much of one is encoded.
+_FOR_WORDS, _FOR_ENCODER, _ENCODED = 1500, 200, 1200
 _FEWEST_OF_A_CLASS = 10
 
 
 def _drawn(dataset: Dataset, named: NamedVotes, usable: Bools, most: int) -> tuple[Ints, list[str]]:
     """Up to `most` usable items in random order, and their texts. Copies of a text are drawn only once.
 
-    For an encoder, fewer are drawn where they are long.
+    Fewer are drawn where they are long, down to a tenth.
     """
     if dataset.texts is None:
         raise MissingInput("Needs the items' texts: add --items FILE.")
@@ -50,10 +48,11 @@ def _drawn(dataset: Dataset, named: NamedVotes, usable: Bools, most: int) -> tup
     items = dataset.with_text(named.items.to_frame("item").with_row_index().filter(usable)).drop_nulls()
     items = items[np.random.default_rng(dataset.options.seed).permutation(items.height)]
     items = items[np.sort(distinct(items["text"].to_list())[0])[:most]]
+    length = pl.col("text").str.len_chars().cast(pl.Int64)
+    affordable = length.cum_sum() <= most * _FOR_WORDS
     if dataset.options.encoder:
-        items = items.filter(
-            pl.col("text").str.len_chars().clip(0, _MOST_READ).cum_sum() <= most * _USUAL_LENGTH
-        )
+        affordable &= length.clip(0, _ENCODED).cum_sum() <= most * _FOR_ENCODER
+    items = items.filter(affordable | (pl.int_range(pl.len()) < most // 10))
     if items.height < FEWEST_TEXTS:
         where = (
             " in the reliability sample" if named is dataset.fair and shares_are_estimated(dataset) else ""
@@ -223,7 +222,7 @@ def learnability(dataset: Dataset, *, splits: int = 10, cnn: bool = False) -> pl
     from crowdwise.text import learnability as learning
 
     tasks, summary = _tasks(dataset, rows), []
-    learners: dict[str, learning.Maker] = {"quick": partial(learning.QuickLearner, _featuriser(dataset))}
+    learners: dict[str, learning.Maker] = {"quick": learning.quick_learners(_featuriser(dataset))}
     if cnn:
         from crowdwise.text.cnn import ConvolutionalLearner
 

@@ -1,8 +1,9 @@
 """Logistic regression on scores that each item has for each label, with a normal prior on the weights."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -71,7 +72,7 @@ class Terms:
         if positive is not None:
             bound = np.flatnonzero(positive & (spread[: len(positive)] > 0))
             least[bound] = -mean[bound] / spread[bound]
-        with _blas().limit(limits=1):  # The sums are small, and threads would only wait for each other.
+        with one_thread():
             found = minimize(
                 loss,
                 np.zeros(len(mean)),
@@ -84,8 +85,14 @@ class Terms:
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """On matrices of our sizes, BLAS's threads spend more time waiting for each other than they save."""
+    limit: AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 def chances_of(scores: Floats, multi: bool) -> Floats:

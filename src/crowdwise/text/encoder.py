@@ -89,12 +89,12 @@ class _Network:
         options.log_severity_level = 3
         providers = [_GPU] * gpu + ["CPUExecutionProvider"]
         try:
-            self._pooling, graph = hub.pooling(model), weights
-            if weights.suffix != ".onnx":
+            self._pooling = hub.pooling(model)
+            if weights.suffix == ".onnx":
+                graph = _with_inner_layer(weights)
+            else:
                 graph = _converted(model, weights, f"{digest}-{_VERSION}{'-gpu' * gpu}", exact=gpu)
-            self._session = onnxruntime.InferenceSession(
-                _with_inner_layer(graph), options, providers=providers
-            )
+            self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
             self._tokeniser = Tokenizer.from_file(str(vocabulary)).compile()
         except EncoderUnavailable:
             raise

@@ -6,12 +6,11 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 from scipy import linalg
-from sklearn.base import clone
-from sklearn.metrics import f1_score, recall_score
 
 from crowdwise.core import progress
 from crowdwise.core.votes import Ints
-from crowdwise.text.features import Featuriser
+from crowdwise.models.regression import one_thread
+from crowdwise.text.features import Block, Featuriser
 from crowdwise.text.ridge import gram
 
 TEST_TO_TRAIN = 1 / 3
@@ -28,13 +27,34 @@ class Learner(Protocol):
 Maker = Callable[[Sequence[str], Ints], Learner]
 
 
+def _tallies(truth: Ints, guess: Ints) -> Ints:
+    """For each class that occurs in `truth`: its hits, its items, and the guesses of it."""
+    size, kinds = int(truth.max()) + 1, (truth[truth == guess], truth, guess)
+    tallies = np.array([np.bincount(each, minlength=size)[:size] for each in kinds])
+    return np.asarray(tallies[:, tallies[1] > 0])
+
+
 def balanced_accuracy(truth: Ints, guess: Ints) -> float:
     """The mean recall of the classes that occur in `truth`."""
-    return float(recall_score(truth, guess, labels=np.unique(truth), average="macro"))
+    hits, items, _ = _tallies(truth, guess)
+    return float(np.mean(hits / items))
 
 
 def macro_f1(truth: Ints, guess: Ints) -> float:
-    return float(f1_score(truth, guess, labels=np.unique(truth), average="macro"))
+    hits, items, guesses = _tallies(truth, guess)
+    return float(np.mean(2 * hits / (items + guesses)))
+
+
+def quick_learners(featuriser: Featuriser) -> Maker:
+    """Makes the `QuickLearner` of each split of the same texts, which it reads only once."""
+    read: dict[str, Block] = {}
+
+    def make(texts: Sequence[str], train: Ints) -> Learner:
+        read.update(read or featuriser.read(list(texts)))
+        own = {name: block.copy() for name, block in read.items()}
+        return QuickLearner(featuriser.fit_read(list(texts), own, np.isin(np.arange(len(texts)), train)))
+
+    return make
 
 
 class QuickLearner:
@@ -43,19 +63,22 @@ class QuickLearner:
     The penalty is the one of three with the best validation balanced accuracy.
     """
 
-    def __init__(self, featuriser: Featuriser, texts: Sequence[str], train: Ints) -> None:
-        blocks = clone(featuriser).fit([texts[row] for row in train]).blocks(texts)
-        self._kernel = np.asarray(sum(map(gram, blocks.values())) + np.float32(1))
+    def __init__(self, blocks: Mapping[str, Block]) -> None:
+        self._kernel = gram(blocks, dict.fromkeys(blocks, 1)) + np.float32(1)
 
     def predict(self, labels: Ints, train: Ints, validation: Ints) -> Ints:
         """A class for every text, learned from the `train` rows of `labels`."""
         classes, index, sizes = np.unique(labels[train], return_inverse=True, return_counts=True)
         targets = np.eye(len(classes), dtype=np.float32)[index] - np.float32(1 / len(classes))
         lightness = (sizes[index] / sizes.mean()).astype(np.float32)
-        columns, guesses = self._kernel[:, train], []
+        taught, guesses = self._kernel[train], []
+        square = taught.take(train, axis=1)
         for penalty in _PENALTIES:
-            factor = linalg.cho_factor(columns[train] + np.diag(penalty * lightness), check_finite=False)
-            guesses.append(classes[(columns @ linalg.cho_solve(factor, targets)).argmax(axis=1)])
+            system = square.copy()
+            system[np.diag_indices_from(system)] += penalty * lightness
+            factor = linalg.cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+            dual = linalg.cho_solve(factor, targets, check_finite=False)
+            guesses.append(classes[(dual.T @ taught).argmax(axis=0)])
         return np.asarray(
             max(guesses, key=lambda guess: balanced_accuracy(labels[validation], guess[validation]))
         )
@@ -71,7 +94,10 @@ def learnability(
     and `macro_f1`. A split that leaves a task without training, validation or test items has no row.
     """
     rng, rows = np.random.default_rng(seed), []
-    with progress.step("Measuring learnability", splits * len(learners) * len(tasks)) as advance:
+    with (
+        one_thread(),
+        progress.step("Measuring learnability", splits * len(learners) * len(tasks)) as advance,
+    ):
         for split in range(splits):
             parts = np.split(rng.permutation(len(texts)), [len(texts) * 3 // 5, len(texts) * 4 // 5])
             for name, make in learners.items():

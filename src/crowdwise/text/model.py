@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cache
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,11 +10,11 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from crowdwise.core import progress
 from crowdwise.core.errors import InputError
 from crowdwise.core.votes import Bools, Floats, Ints
+from crowdwise.models.regression import one_thread
 from crowdwise.text import DEFAULT_ENCODER, ridge, saving
 from crowdwise.text.base import as_texts, batches
 from crowdwise.text.features import Block, Featuriser
@@ -81,7 +79,7 @@ class TextModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         settings = {name: getattr(self, name) for name in ("encoder", "query", "lexicon", "vectors", "seed")}
         self.featuriser_, rng = Featuriser(self.features, **settings), np.random.default_rng(self.seed)
-        with _one_thread():
+        with one_thread():
             folds, raw = self._fit_checked(known, targets, rng)
             unseen = self.reading_(raw, targets.opinion)
         tested = folds.guesses[-1]
@@ -150,7 +148,7 @@ class TextModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         texts = as_texts(X)
-        with _one_thread():
+        with one_thread():
             raw = np.vstack(
                 [self.linear_.predict(self.featuriser_.blocks(batch)) for batch in batches(texts)]
             )
@@ -197,23 +195,13 @@ def _stages(
         yield linear, Readout(raw[rows], axes, targets.take(rows)), raw
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def _one_thread() -> AbstractContextManager[Any]:
-    """On matrices this small, BLAS's threads spend more time waiting for each other than they save."""
-    limit: AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
-    return limit
-
-
 def distinct(texts: Sequence[str] | pl.Series) -> tuple[Ints, Ints]:
     """The first row of each distinct text, and each row's place among those.
 
     Texts that differ only in case, spacing, links, @names or a leading "RT" are copies of each other.
     """
     series = pl.Series(texts, dtype=pl.String).str.normalize("NFKC").str.to_lowercase()
-    keys = series.str.replace_all(rf"^\s*rt\b|{LINK}|@\w+:?|\s", "").rank("dense").to_numpy()
+    bare = series.str.replace_all(rf"^\s*rt\b|{LINK}|@\w+:?", "").str.replace_all(" ", "", literal=True)
+    keys = bare.str.replace_all(r"\s", "").rank("dense").to_numpy()
     _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)
     return first, copy_of

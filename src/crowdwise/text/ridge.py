@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+from sklearn.utils.extmath import safe_sparse_dot
 
 from crowdwise.core.votes import Bools, Floats, Ints
 from crowdwise.text.features import Block
@@ -34,14 +35,24 @@ class Linear:
         )
 
 
-def gram(block: Block) -> Floats:
-    """The dot product of every two rows."""
-    if not sparse.issparse(block):
-        return np.asarray(block @ block.T)
-    # A few common columns cause most of a sparse product's work, and multiply far faster when dense.
-    common = np.bincount(block.indices, minlength=block.shape[1]) > _COMMON * block.shape[0]
-    dense, rare = block[:, common].toarray(), block[:, ~common]
-    return np.asarray(dense @ dense.T + (rare @ rare.T).toarray())
+def gram(blocks: Mapping[str, Block], mix: Mapping[str, float], rows: Ints | slice = slice(None)) -> Floats:
+    """The dot product of every two of these rows, summed over the groups of `mix` with its weights."""
+    dense, rare = [], []
+    for name, weight in mix.items():
+        block = blocks[name][rows] * np.float32(np.sqrt(weight))
+        if sparse.issparse(block):
+            # A few common columns cause most of a sparse product's work, and multiply far faster when dense.
+            seen = np.bincount(block.indices, minlength=block.shape[1])
+            common = seen > _COMMON * block.shape[0]
+            rare.append(block[:, ~common])
+            block = block[:, common].toarray()
+        dense.append(block)
+    whole = np.hstack(dense)
+    products: Floats = whole @ whole.T
+    if rare:
+        rest = sparse.hstack(rare, format="csr")
+        products += safe_sparse_dot(rest, rest.T.tocsr(), dense_output=True)
+    return products
 
 
 def _solve(kernel: Floats, targets: Floats, noise: Floats) -> tuple[Floats, Floats]:
@@ -59,7 +70,7 @@ def search(
 ) -> tuple[dict[str, float], float]:
     """The groups' weights and the penalty with the least leave-one-out error on the first of these rows."""
     rows = rows[:_SEARCH_ITEMS]
-    grams = {name: gram(block[rows]) for name, block in blocks.items()}
+    grams = {name: gram(blocks, {name: 1}, rows) for name in blocks}
     centred = targets[rows] - targets[rows].mean(axis=0)
 
     @cache
@@ -82,7 +93,8 @@ def search(
 
 
 class Ridge:
-    """Ridge regression solved in the dual, once for each of several training subsets of the same items.
+    """Ridge regression solved in the dual, once for each of several training subsets, of which the last holds
+    the others.
 
     The penalty is the product of the item's `noise` and the target's entry of `strengths`.
     Past a few thousand items it averages models of random parts, each with its share of the penalty
@@ -105,12 +117,12 @@ class Ridge:
         self._own_parts = np.zeros_like(self._duals)
         size = max(_LARGEST_PART * min(np.sqrt(_LARGEST_PART / len(targets)), 1), _LARGEST_PART / 4)
         parts: list[Ints] = np.array_split(rng.permutation(len(targets)), int(np.ceil(len(targets) / size)))
-        for part in parts:
-            kernel = np.asarray(sum(gram(blocks[name][part]) * np.float32(mix[name]) for name in mix))
+        for part in (each[subsets[-1][each]] for each in parts):
+            kernel = gram(blocks, mix, part)
             for index, subset in enumerate(subsets):
-                inside = np.flatnonzero(subset[part])
-                rows = part[inside]
-                centred, square = targets[rows] - self._means[index], kernel[inside][:, inside]
+                rows = part[inside := subset[part]]
+                centred = targets[rows] - self._means[index]
+                square = kernel if inside.all() else kernel[inside].compress(inside, axis=1)
                 for strength in np.unique(strengths):
                     columns, penalty = strengths == strength, strength * noise[rows] / len(parts)
                     dual, left_out = _solve(square, centred[:, columns], penalty)
