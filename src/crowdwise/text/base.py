@@ -1,5 +1,6 @@
 """What the transformers of texts have in common."""
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -35,6 +36,10 @@ def batches(texts: Iterable[str]) -> Iterator[list[str]]:
         batch.append(text)
         characters += len(text)
     yield batch
+
+
+def threads() -> int:
+    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
 class TextTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

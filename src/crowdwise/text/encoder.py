@@ -1,7 +1,6 @@
 """A sentence encoder on ONNX Runtime."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ import numpy as np
 from crowdwise.core import progress
 from crowdwise.core.votes import Floats
 from crowdwise.text import hub, lexicons
-from crowdwise.text.base import TextTransformer, as_texts
+from crowdwise.text.base import TextTransformer, as_texts, threads
 from crowdwise.text.cache import EmbeddingCache, cache_folder, text_keys
 from crowdwise.text.hub import EncoderUnavailable
 
@@ -139,7 +138,7 @@ class _Network:
             for start in range(0, len(rows), self._batch(length))
         ]
         vectors = []
-        with ThreadPoolExecutor(_threads()) as pool, progress.step("Encoding texts", len(texts)) as advance:
+        with ThreadPoolExecutor(threads()) as pool, progress.step("Encoding texts", len(texts)) as advance:
             for pooled in pool.map(
                 lambda rows: self._run([encodings[row].ids or [0] for row in rows]), batches
             ):
@@ -204,7 +203,3 @@ def _with_inner_layer(weights: Path) -> bytes | Path:
 @lru_cache(maxsize=2)
 def _load(model: str) -> _Network:
     return _Network(model)
-
-
-def _threads() -> int:
-    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)

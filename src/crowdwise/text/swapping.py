@@ -1,6 +1,7 @@
 """What ambiguous items do to a classifier: the swapping experiment of Räbiger et al. (2018)."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from crowdwise.core import progress
 from crowdwise.core.votes import Floats, Ints
+from crowdwise.text.base import threads
 from crowdwise.text.features import Featuriser
 
 FEWEST_ITEMS = 20
@@ -57,7 +59,11 @@ def swap_in(
     """
     rng, rows = np.random.default_rng(seed), []
     classes = np.flatnonzero(np.bincount(labellings[-1][clear]) >= 5)
-    with progress.step("Swapping in ambiguous items", _RUNS * 2 * len(shares) * len(labellings)) as advance:
+    steps = _RUNS * 2 * len(shares) * len(labellings)
+    with (
+        ThreadPoolExecutor(threads()) as pool,
+        progress.step("Swapping in ambiguous items", steps) as advance,
+    ):
         for run in range(_RUNS):
             pools = rng.permutation(clear), rng.permutation(ambiguous)
             for protocol, held in (("cross-validated", 0.0), ("fixed test set", _TEST_SHARE)):
@@ -71,7 +77,8 @@ def swap_in(
                     folds = [(mix, test)] if held else [(mix[part], mix[~part]) for part in trained]
                     scored = np.concatenate([part for _, part in folds])
                     for index, labels in enumerate(labellings):
-                        chances = np.vstack([_forest(features, labels, a, b, run) for a, b in folds])
+                        grown = [pool.submit(_forest, features, labels, *fold, run) for fold in folds]
+                        chances = np.vstack([forest.result() for forest in grown])
                         auc = _macro_auc((labellings[-1] if held else labels)[scored], chances, classes)
                         rows.append((index, protocol, run, share, size, auc))
                         advance(1)
