@@ -77,7 +77,7 @@ def swap_in(
                     folds = [(mix, test)] if held else [(mix[part], mix[~part]) for part in trained]
                     scored = np.concatenate([part for _, part in folds])
                     for index, labels in enumerate(labellings):
-                        grown = [pool.submit(_forest, features, labels, *fold, run) for fold in folds]
+                        grown = [pool.submit(_forest, features, labels, a, b, run) for a, b in folds]
                         chances = np.vstack([forest.result() for forest in grown])
                         auc = _macro_auc((labellings[-1] if held else labels)[scored], chances, classes)
                         rows.append((index, protocol, run, share, size, auc))
