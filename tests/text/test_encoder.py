@@ -122,10 +122,28 @@ def test_no_text_is_encoded_twice(folder, monkeypatch):
     first, encode, asked = SentenceEncoder(folder).transform(["sun", "sun rain"]), encoder._Network.encode, []
     encoder._load.cache_clear()
     monkeypatch.setattr(
-        encoder._Network, "encode", lambda self, texts: asked.extend(texts) or encode(self, texts)
+        encoder._Network, "encode", lambda self, texts, _: asked.extend(texts) or encode(self, texts)
     )
     assert (SentenceEncoder(folder).transform(["rain", "sun", "sun rain"])[1:] == first).all()
     assert asked == ["rain"]
+
+
+def test_an_interrupted_run_keeps_what_it_had_encoded(folder, monkeypatch):
+    encode, asked, texts = encoder._Network.encode, [], ["sun", "rain", "sun rain", "rain rain sun"]
+
+    def interrupted_once(self, texts, advance):
+        asked.append(texts)
+        if len(asked) == 2:
+            raise KeyboardInterrupt
+        return encode(self, texts, advance)
+
+    monkeypatch.setattr(encoder, "_KEPT_TOGETHER", 2)
+    monkeypatch.setattr(encoder._Network, "encode", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        SentenceEncoder(folder).transform(texts)
+    resumed = SentenceEncoder(folder).transform(texts)
+    assert asked == [texts[:2], texts[2:], texts[2:]]
+    assert (resumed == SentenceEncoder(folder, cache=False).transform(texts)).all()
 
 
 def test_a_damaged_cache_is_passed_over_and_a_full_one_pruned(folder, monkeypatch):

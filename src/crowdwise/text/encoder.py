@@ -4,8 +4,9 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,7 @@ _MOST_CHARACTERS = 16 * _MOST_TOKENS
 _PLAIN_WORD = 0.02
 _VERSION = 2  # Raise it with any change to the vectors, so that cached ones are not used.
 _GPU_BATCH, _CPU_BATCH_TOKENS = 256, 512
+_KEPT_TOGETHER = 2500  # A file of the cache is read whole, and a run that is stopped loses at most one.
 _GPU = "CUDAExecutionProvider"
 _LAYER = re.compile(r"/layer\.\d+/output/LayerNorm/(Add_1|LayerNormalization)_output_0$")
 _E5 = re.compile(r"\be5-(small|base|large)")  # These were trained with "query: " before every text.
@@ -61,11 +63,13 @@ class SentenceEncoder(TextTransformer):
         keys = text_keys(texts)
         known = network.cache.find(keys) if self.cache else {}
         new = {key: text for key, text in zip(keys.tolist(), texts, strict=True) if key not in known}
-        if new:
-            vectors = network.encode(list(new.values()))
-            known.update(zip(new, vectors, strict=True))
-            if self.cache:
-                network.cache.keep(np.array(list(new), dtype=keys.dtype), vectors)
+        with progress.step("Encoding texts", len(new)) if new else nullcontext() as advance:
+            waiting = iter(new)
+            while some := list(islice(waiting, _KEPT_TOGETHER)):
+                vectors = network.encode([new[key] for key in some], advance)
+                known.update(zip(some, vectors, strict=True))
+                if self.cache:
+                    network.cache.keep(np.array(some, dtype=keys.dtype), vectors)
         return np.array([known[key] for key in keys.tolist()], dtype=np.float32)
 
 
@@ -120,7 +124,7 @@ class _Network:
     def _batch(self, tokens: int) -> int:
         return 1 if self._alone else _GPU_BATCH if self._gpu else _CPU_BATCH_TOKENS // max(tokens, 1)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
+    def encode(self, texts: Sequence[str], advance: Callable[[float], None] | None = None) -> Floats:
         """Embeddings in half precision, as the cache keeps them, so that a hit equals a miss."""
         from tokenizers import Truncation
 
@@ -138,12 +142,13 @@ class _Network:
             for start in range(0, len(rows), self._batch(length))
         ]
         vectors = []
-        with ThreadPoolExecutor(threads()) as pool, progress.step("Encoding texts", len(texts)) as advance:
+        with ThreadPoolExecutor(threads()) as pool:
             for pooled in pool.map(
                 lambda rows: self._run([encodings[row].ids or [0] for row in rows]), batches
             ):
                 vectors.append(pooled)
-                advance(len(pooled))
+                if advance:
+                    advance(len(pooled))
         return np.concatenate(vectors)[np.argsort(np.concatenate(batches))]
 
     def _run(self, tokens: list[list[int]]) -> Floats:

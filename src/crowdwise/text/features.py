@@ -27,6 +27,7 @@ _USERS = {"query": ("query",), "lexicon": ("tone", "lexicons"), "vectors": ("vec
 _WEIGHTS = {"words": 0.75, "characters": 0.75, "encoder": 2.0}
 _USUAL_WEIGHT = 0.07
 _LARGEST_DEVIATION = 4
+_COLUMNS = 128
 
 
 @dataclass(eq=False, repr=False)
@@ -107,19 +108,16 @@ class Featuriser(TextTransformer):
         self, texts: list[str], read: dict[str, Block], train: Bools | None = None
     ) -> dict[str, Block]:
         """Fit to the `train` texts, or to all, and give every text's features. `read` is used up."""
-
-        def taught(block: Block) -> Block:
-            return block if train is None or train.all() else block[train]
-
+        train = np.ones(len(texts), dtype=bool) if train is None else train
         self.parts_ = self._parts()
         for name, part in self.parts_.items():
             if isinstance(part, Tfidf):
-                part.fit_counts(taught(read[name]))
+                part.fit_counts(read[name] if train.all() else read[name][train])
             elif name not in read:
-                part.fit(texts if train is None else list(compress(texts, train)))
+                part.fit(list(compress(texts, train)))
         raw = self._raw(texts, read)
-        dense = ((name, taught(block)) for name, block in raw.items() if not sparse.issparse(block))
-        self.scales_ = {name: _scales(block) for name, block in dense}
+        dense = (name for name, block in raw.items() if not sparse.issparse(block))
+        self.scales_ = {name: _scales(raw[name], train) for name in dense}
         return self._scaled(raw)
 
     def blocks(self, X: Iterable[str]) -> dict[str, Block]:
@@ -167,9 +165,11 @@ def _read(parts: dict[str, TextTransformer], texts: list[str]) -> dict[str, Bloc
     return {name: _stacked(pieces.pop(name)) for name in list(pieces)}
 
 
-def _scales(block: Floats) -> tuple[Floats, Floats]:
-    deviation = block.std(axis=0)
-    return block.mean(axis=0), np.where(deviation > 1e-6, deviation, np.inf)
+def _scales(block: Floats, train: Bools) -> tuple[Floats, Floats]:
+    """A few columns at a time, as the encoder's block is most of a fit's memory."""
+    pieces = (block[train, start : start + _COLUMNS] for start in range(0, block.shape[1], _COLUMNS))
+    mean, deviation = np.hstack([(piece.mean(axis=0), piece.std(axis=0)) for piece in pieces])
+    return mean, np.where(deviation > 1e-6, deviation, np.inf)
 
 
 def _stacked(blocks: list[Block]) -> Block:

@@ -48,7 +48,9 @@ def gram(blocks: Mapping[str, Block], mix: Mapping[str, float], rows: Ints | sli
             block = block[:, common].toarray()
         dense.append(block)
     whole = np.hstack(dense)
+    del dense, block  # Each is about as large as the result.
     products: Floats = whole @ whole.T
+    del whole
     if rare:
         rest = sparse.hstack(rare, format="csr")
         products += safe_sparse_dot(rest, rest.T.tocsr(), dense_output=True)
