@@ -200,3 +200,10 @@ def test_an_answer_that_a_schema_forced_has_only_its_stated_confidence(ask, mode
     )
     ask(1)
     assert pl.read_csv("machine.csv").row(0)[2:] == ("joy", 0.4, None, None, None)
+
+
+def test_the_count_warns_of_a_question_that_is_yet_to_be_written(ask, tmp_path):
+    defined = [{"name": label, "definition": f"It shows {label}."} for label in LABELS]
+    for name, labels in (("stock", LABELS), ("written", defined)):
+        ask(make_folder(tmp_path / name, items=2, labels=labels))
+        assert ("still the stock one" in ask.questions[-1]) == (name == "stock")

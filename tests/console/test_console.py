@@ -6,7 +6,7 @@ import zipfile
 import polars as pl
 import pytest
 from browsing import csrf
-from campaigns import Worker, right_label, wrong_label
+from campaigns import Worker, right_label, texts, wrong_label
 from owner import words, work
 
 import crowdwise
@@ -96,6 +96,20 @@ def test_the_overview_projects_the_cost_and_gives_the_commands_alpha(make_campai
     assert "1.60 of about 2.40 in all" in shown
     assert "five votes40% 3.0 bought an item, expected" in shown
     assert f"(alpha){crowdwise.agreement(campaign.folder).alpha:.2f} 95% interval" in shown
+
+
+def test_a_short_budget_is_no_fault_where_a_machine_labels_the_rest(make_campaign, console):
+    campaign = make_campaign(items=300, gold=62, voting={"budget_votes": 400})
+    owner = console(campaign)
+    said = pl.concat([texts("i", 300), texts("g", 62)]).with_row_index()
+    wrong = pl.Series([wrong_label(text) for text in said["text"]])
+    crowdwise.add(
+        campaign,
+        machine=said.select("item", label=pl.when(pl.col("index") % 4 > 0).then("label").otherwise(wrong)),
+    )
+    page = words(owner.get("/console"))
+    assert "The budget goes where the machine is least sure" in page and "may run out" not in page
+    assert "of a budget of about 16" in page
 
 
 def test_a_pause_and_a_budget_take_effect_and_are_logged(make_campaign, console):

@@ -114,3 +114,15 @@ def test_recorded_chances_are_the_rates_at_which_items_are_sampled():
 def test_a_goal_that_cannot_count_is_refused(tmp_path, voting, said):
     with pytest.raises(InputError, match=said):
         make_folder(tmp_path / "c", voting=voting)
+
+
+def test_a_small_campaigns_shares_are_those_of_its_labels_and_not_of_a_handful(tmp_path):
+    folder = make_folder(tmp_path / "c", items=60, voting={"votes": 3}, triage=FAST)
+    with open_campaign(folder) as campaign:
+        play(campaign)
+        found, files = crowdwise.estimate(campaign), crowdwise.export(campaign, tmp_path / "export")
+    assert found.shares["estimate"].to_list() == pytest.approx([1 / 3] * 3)
+    assert (found.shares["high"] - found.shares["low"]).min() > 0.3  # Six items vouch for no more.
+    assert "only 6 voted items" in " ".join(str(found).split())
+    again = crowdwise.estimate(files["votes"], items=files["labels"], fast=True)
+    assert again.shares["estimate"].to_list() == pytest.approx([1 / 3] * 3)

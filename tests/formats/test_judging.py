@@ -250,3 +250,18 @@ def test_a_form_keeps_the_items_on_which_all_gave_a_rare_label(save):
     header = ",".join(f"What of text number {word}" for word in "abcdef") + ",Timestamp"
     rows = [(*"xxyyzz", f"2024-03-0{day} 10:00:00") for day in (1, 2, 3)]
     assert read_votes(save(lines(header, rows))).frame.height == 18
+
+
+@pytest.mark.parametrize("shape", ["p{}", "R{:03d}", "u_{}"])
+@pytest.mark.parametrize("raters", ["Anna,Ben,Dev", "V1,V2,V3"])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_ids_that_could_be_peoples_do_not_turn_a_sheet_on_its_side(save, shape, raters, noise):
+    rows = [(shape.format(n), *(rating(n, noise * k) for k in range(3))) for n in range(40)]
+    with pytest.raises(InputError) as refusal:
+        read_votes(save(lines(f"ID,{raters}", rows)))
+    assert "120 votes on 40 items by 3 workers" in offers(refusal.value).values()
+
+
+def test_such_ids_are_workers_where_the_columns_agree_as_items_do(save):
+    rows = [(f"P{n}", *((k if n % 5 else n + k) % 3 for k in range(4))) for n in range(40)]
+    assert read_votes(save(lines("ID,apple,dog,chair,cloud", rows))).frame["worker"].n_unique() == 40

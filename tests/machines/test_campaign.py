@@ -182,3 +182,15 @@ def test_with_several_questions_the_machine_must_be_sure_of_all_that_its_labels_
         worker.answer_all(choose)
         console_items.hold(campaign, 3)
         assert desk.item_to_answer(campaign, "expert", 3).known == {}
+
+
+@pytest.mark.parametrize("useful", [True, False])
+def test_a_machine_changes_what_a_short_budget_buys_only_if_it_is_of_use_and_says_so(tmp_path, useful):
+    folder = make_folder(tmp_path / "c", items=1000, gold=62, voting={"budget_votes": 1000})
+    assert crowdwise.status(folder).goal == "shares"
+    votes = model(1000, 62)
+    added = crowdwise.add(folder, machine=votes if useful else votes.with_columns(pl.col("label").shuffle(0)))
+    assert crowdwise.status(folder).goal == (None if useful else "shares")
+    assert ("This changes what the budget buys" in str(added)) == useful
+    with open_campaign(folder) as campaign:  # A quarter of the budget.
+        assert tables(campaign, predict=False)["labels"]["reliability_sample"].sum() == 50

@@ -220,8 +220,8 @@ def test_other_workers_are_paid_from_one_table(make_campaign, tmp_path):
     assert pl.read_csv(tmp_path / "1/payments.csv").select("id", "approve", "amount").rows() == [
         ("P1", True, 0),
         ("P2", False, 0.2),
-        ("'=Ana", False, 0.4),
-        (code, False, 0.4),
+        ("'=Ana", None, 0.4),
+        (code, None, 0.4),
     ]
     invited.act("start")
     invited.answer()

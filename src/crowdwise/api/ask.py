@@ -13,6 +13,7 @@ from crowdwise.asking.order import CONCURRENCY, Order
 from crowdwise.asking.output import VotesFile
 from crowdwise.asking.prompt import Example
 from crowdwise.campaign.asking import CampaignErrand, prompt_for
+from crowdwise.campaign.check import new_plan
 from crowdwise.campaign.dataset import weigh_if_due
 from crowdwise.campaign.first_settings import FormSource, Labels, first_settings
 from crowdwise.campaign.folder import Folder, opened
@@ -78,8 +79,9 @@ def ask(
         with opened(source) as campaign:
             file = None if output is None else VotesFile(Path(output).expanduser(), campaign.form)
             with CampaignErrand(campaign, order) as own:
+                goal = campaign.settings.voting.goal
                 harvest = own.keep(confirm, file)
-            return replace(harvest, measured=_measured(campaign))
+            return replace(harvest, measured=f"{_measured(campaign)}\n{new_plan(campaign, goal)}".strip())
     settings = first_settings(labels, kind, form, None, {"items": {"context": context or ()}}, encoding)
     file = VotesFile(Path(output or "machine.csv").expanduser(), settings.form)
     corpus = read_corpus(source, settings, encoding).drop("facts", strict=False)

@@ -19,7 +19,9 @@ from crowdwise.core import progress
 from crowdwise.core.asked import Asked
 from crowdwise.core.confirming import Confirm, insist
 from crowdwise.core.errors import InputError
+from crowdwise.core.question import Question
 from crowdwise.core.wording import counted, listed, quoted, tally
+from crowdwise.languages import defaults
 from crowdwise.store.journal import Entry, Journal
 
 
@@ -80,6 +82,10 @@ class Harvest:
         )
 
 
+def _is_stock(question: Question) -> bool:
+    return question.prompt in defaults.ALL and not any(label.definition for label in question.labels)
+
+
 class Errand:
     """Use it in a `with` block, for which it has the folder's journal. The votes go under `name`."""
 
@@ -128,6 +134,10 @@ class Errand:
         notes = [
             f"The votes go under {quoted(name)}, as those of {quoted(order.model)} were got in another way."
         ] * (name != order.model)
+        notes += [
+            "The question is still the stock one, and no label has a definition. Write those first, as any "
+            "later edit means asking about every item again."
+        ] * (not known and all(map(_is_stock, self.prompt.form.voted.values())))
         notes += [f"There are answers on {counted(known, 'item')} already."] * bool(known)
         notes += [f"The cap leaves {whole - requests:,} for later."] * (whole > requests)
         notes += [f"It stops within {counted(order.max_tokens or 0, 'token')}."] * bool(order.max_tokens)

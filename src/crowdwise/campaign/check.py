@@ -1,11 +1,13 @@
 """Everything that is wrong with a campaign's set-up, and what it should cost."""
 
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from crowdwise.campaign import grouping
 from crowdwise.campaign.folder import Folder, opened
 from crowdwise.campaign.handle import Campaign
+from crowdwise.campaign.judging import trusted
 from crowdwise.campaign.labelling import leases, standing
 from crowdwise.campaign.words import language_notes
 from crowdwise.core.errors import Problems
@@ -153,6 +155,7 @@ def check(folder: Campaign | Folder) -> Check:
         n_items = sum(counts.values()) - counts["gold"]
         gold = {use: len(campaign.gold_for(use)) for use in USES}
         entry, cap = leases.entry_size(campaign), settings.answer_cap
+        machine = trusted.load(campaign, db).promising
         problems, notes = [], gold_notes(campaign) + grouping.notes(campaign, db)
     if not n_items:
         problems.append(
@@ -176,6 +179,16 @@ def check(folder: Campaign | Folder) -> Check:
         if usual.votes < n_items - costs.predicted:
             notes.append("At that budget some items will get no vote at all.")
     notes += _worker_notes(settings) + language_notes(campaign)
-    buys = " ".join(what_it_buys(costs)).strip()
+    buys = " ".join(what_it_buys(costs, machine)).strip()
     about = usual.votes, usual.answers, usual.workers, usual.cost
     return Check(n_items, gold, *about, *costs.ends(), settings.pay.currency, notes, buys)
+
+
+def new_plan(campaign: Campaign, goal: str | None) -> str:
+    """What the budget now buys, if the goal in force is no longer `goal`."""
+    with campaign.read():
+        changed = campaign.settings.voting.goal != goal
+    with suppress(Problems):  # What was added is kept all the same.
+        if changed:
+            return f"This changes what the budget buys. {check(campaign).buys}".strip()
+    return ""

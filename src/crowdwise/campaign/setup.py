@@ -10,6 +10,7 @@ import polars as pl
 from crowdwise.campaign import attention, grouping, machines
 from crowdwise.campaign import folder as files
 from crowdwise.campaign import gold as gold_service
+from crowdwise.campaign.check import new_plan
 from crowdwise.campaign.copy import new_folder
 from crowdwise.campaign.dataset import weigh_if_due
 from crowdwise.campaign.first_settings import FormSource, Labels, first_codebook, first_settings
@@ -45,6 +46,7 @@ class Added:
     filtered_out: int
     machine_votes: int = 0
     machine_strays: int = 0
+    note: str = ""
 
     def __str__(self) -> str:
         parts = [f"Added {counted(self.added, 'item')}"]
@@ -54,7 +56,7 @@ class Added:
         votes += [f"{self.machine_strays:,} more were on unknown items"] if self.machine_strays else []
         if votes and not (self.added or self.already_there or self.filtered_out):
             parts = []
-        return " ".join("; ".join(each) + "." for each in (parts, votes) if each)
+        return " ".join([*("; ".join(each) + "." for each in (parts, votes) if each), self.note]).strip()
 
 
 def init(
@@ -139,11 +141,11 @@ def add(
     with opened(folder) as campaign:
         corpus = None if items is None else read_corpus(items, campaign.settings, encoding)
         with campaign.write() as db:
-            keep = [row.name for row in campaign.gold.values()]
+            keep, goal = [row.name for row in campaign.gold.values()], campaign.settings.voting.goal
             added = Added(0, 0, 0) if corpus is None else _insert(campaign, db, corpus, keep)
             added = _with_machine(campaign, db, added, machine, encoding)
         weigh_if_due(campaign)
-    return added
+        return replace(added, note=new_plan(campaign, goal))
 
 
 def _with_machine(

@@ -31,15 +31,17 @@ class Portion:
     mean: Mean
 
 
-def _portion(dataset: Dataset, items: int, sample: Sample, hints: list[Floats]) -> Portion:
+def _portion(
+    dataset: Dataset, items: int, sample: Sample, hints: list[Floats], standing: Floats | None = None
+) -> Portion:
     if not len(sample.rows):
         unknown = np.full(sample.outcome.shape[1], np.nan)
         return Portion(items, sample, Mean(unknown, unknown, unknown, sample.outcome))
     mean, size = corpus_mean(sample, hints), len(dataset.question.labels)
+    value = mean.value if standing is None else np.nanmean(standing, axis=0)
     if not dataset.question.multi:  # Each label has its own slopes, so their sum is only close to 1.
-        value = np.append(mean.value[:size] / mean.value[:size].sum(), mean.value[size:])
-        mean = Mean(value, np.minimum(mean.low, value), np.maximum(mean.high, value), mean.errors)
-    return Portion(items, sample, mean)
+        value = np.append(value[:size] / value[:size].sum(), value[size:])
+    return Portion(items, sample, mean.at(value))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +53,8 @@ class Estimates:
 
     @cached_property
     def whole(self) -> Portion:
-        return _portion(self.dataset, len(self.basis.items), self.basis.sample, [*self.basis.hints.values()])
+        basis = self.basis
+        return _portion(self.dataset, len(basis.items), basis.sample, [*basis.hints.values()], basis.standing)
 
     def _table(self, *figures: Floats, gap: bool = False, **keys: Any) -> pl.DataFrame:
         labels: list[str | None] = [*self.dataset.question.names]
@@ -84,10 +87,11 @@ class Estimates:
             np.minimum(each[:, :size] @ members, 1) for each in (sample.outcome, *self.basis.hints.values())
         ]
         mean = corpus_mean(replace(sample, outcome=joined[0]), joined[1:])
-        if self.dataset.question.multi:
+        if not self.dataset.question.multi:
+            return mean.at(np.minimum(self.whole.mean.value[:size] @ members, 1))
+        if (standing := self.basis.standing) is None:
             return mean
-        value = np.minimum(self.whole.mean.value[:size] @ members, 1)
-        return Mean(value, np.minimum(mean.low, value), np.maximum(mean.high, value), mean.errors)
+        return mean.at(np.nanmean(np.minimum(standing[:, :size] @ members, 1), axis=0))
 
     @cached_property
     def groups(self) -> Groups | None:
@@ -137,9 +141,15 @@ class Estimates:
     def portions(self) -> dict[str, Portion]:
         if self.groups is None or self.groups.of == "worker":
             return self._by_workers[0] if self.groups else {}
-        sample, hints = self.basis.sample, self.basis.hints.values()
+        sample, hints, standing = self.basis.sample, self.basis.hints.values(), self.basis.standing
         return {
-            name: _portion(self.dataset, int(own.sum()), sample.within(own), [hint[own] for hint in hints])
+            name: _portion(
+                self.dataset,
+                int(own.sum()),
+                sample.within(own),
+                [hint[own] for hint in hints],
+                None if standing is None else standing[own],
+            )
             for name, own in self._members(self.basis.items)
         }
 

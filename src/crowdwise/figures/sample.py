@@ -19,6 +19,7 @@ from crowdwise.stats.shares import wins
 
 FEWEST_GOLD = 50
 _NEARLY_ALL = 0.9
+_FEWEST_ALONE = 30  # Sampled items.
 # In standard errors. Gold is often picked for being clear, so less proof is asked of that.
 _PICKED_VOTES, _PICKED_GOLD = 5, 3.5
 
@@ -32,6 +33,7 @@ class Basis:
         items: The corpus's ids.
         votes: The crowd's that count, numbered over `items`.
         hints: By what to call them.
+        standing: Each item's outcome by the votes that it has, or NaN, where that gives the estimate.
         whole: False where no random sample speaks for the corpus, so that `items` are only the voted ones.
     """
 
@@ -42,6 +44,7 @@ class Basis:
     hints: Mapping[str, Floats] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     whole: bool = True
+    standing: Floats | None = None
 
     @property
     def counted(self) -> bool:
@@ -157,7 +160,16 @@ def crowd_basis(dataset: Dataset) -> Basis:
             "their machine votes or their lengths differ far beyond chance.",
         )
     found, more = _hints(dataset, corpus, basis.votes, chosen)
-    return replace(basis, hints=found, notes=(*notes, *more))
+    return replace(basis, hints=found, notes=(*notes, *more), standing=_standing(dataset, basis))
+
+
+def _standing(dataset: Dataset, basis: Basis) -> Floats | None:
+    """Stopping early moves a share by a few points, and the luck of a very small sample by ten or more."""
+    voted = basis.votes.per_item() > 0
+    if len(basis.sample.rows) >= _FEWEST_ALONE or voted.mean() < _NEARLY_ALL:
+        return None
+    outcome = with_rating(dataset, wins(basis.votes), vote_shares(basis.votes))
+    return np.where(voted[:, None], outcome, np.nan)
 
 
 def _hints(

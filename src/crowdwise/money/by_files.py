@@ -14,7 +14,7 @@ from crowdwise.money.accounts import Account, payee
 from crowdwise.money.client import bonus_lines, has_token
 from crowdwise.money.payouts import Paid
 from crowdwise.rules.pay import major
-from crowdwise.rules.recruiting import PROLIFIC
+from crowdwise.rules.recruiting import INVITATION, OPEN_LINK, PROLIFIC
 from crowdwise.store import payments
 from crowdwise.store.database import Db
 from crowdwise.store.rows import Row
@@ -42,7 +42,10 @@ def _write(campaign: Campaign, lines: Sequence[Row], folder: Path) -> None:
             sums[line.name, line.recruiter, payee(campaign, line)][line.is_reward] += line.cents
     if sums:
         currency = campaign.settings.pay.currency
-        cells = [(*who, reward > 0, major(rest), currency) for who, (rest, reward) in sums.items()]
+        cells = [
+            (*who, None if who[1] in (OPEN_LINK, INVITATION) else reward > 0, major(rest), currency)
+            for who, (rest, reward) in sums.items()
+        ]
         kinds = dict.fromkeys(("worker", "recruiter", "id", "approve", "amount", "currency"), pl.String)
         write_table(
             pl.DataFrame(cells, kinds | {"approve": pl.Boolean}, orient="row"), folder / "payments.csv"

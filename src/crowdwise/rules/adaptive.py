@@ -18,7 +18,6 @@ from crowdwise.rules.settings import Assignments
 from crowdwise.rules.standing import Score, cumulative
 
 _LARGEST_DEFAULT_SAMPLE = 300  # Enough for an interval of about ±0.05 on alpha.
-_LEAST_TO_MEASURE = 30
 _FEWEST_TO_SPLIT = 3
 _HARD_FORECAST = 0.5
 _STEADY_OVER = 3
@@ -55,7 +54,7 @@ class AdaptivePolicy(Policy):
 
     def sample_size(self, n_items: int, machine: bool = False) -> int:
         """By default it takes at most a quarter of a budget, and is never why another item gets no vote,
-        except that a machine, which may label those, needs a few items to be measured on."""
+        unless a machine labels those or a goal passes over them."""
         voting = self.voting
         if voting.reliability_sample is not None:
             return min(voting.reliability_sample, n_items)
@@ -63,7 +62,7 @@ class AdaptivePolicy(Policy):
         if voting.budget_votes is None:
             return size
         spare = voting.budget_votes - n_items
-        room = max(spare // voting.votes, _LEAST_TO_MEASURE * machine) if spare >= 0 else size
+        room = spare // voting.votes if spare >= 0 and not (machine or voting.goal) else size
         return min(size, voting.budget_votes // (4 * voting.votes), room)
 
     def weigh(self, beliefs: Beliefs, evidence: Evidence) -> Trial:

@@ -25,7 +25,8 @@ _EVEN = 0.5  # The part of an item's doubt that all have, so that a model that i
 
 
 def goal_of(settings: Settings, n_items: int, *, gold: bool, machine: bool) -> str | None:
-    """The goal in force, or None where the votes go round every item. A machine reaches half by itself."""
+    """The goal in force, or None where the votes go round every item. A machine that may be of use
+    reaches half by itself."""
     voting, cap, rules = settings.voting, settings.answer_cap, settings.assignments
     if voting.goal == "shares" or voting.margin is not None:
         return "shares"

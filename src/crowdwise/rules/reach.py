@@ -11,13 +11,13 @@ def points(margin: float) -> str:
     return f"±{100 * margin:.1f} points".replace(".0 ", " ")
 
 
-def what_it_buys(costs: Costing) -> list[str]:
+def what_it_buys(costs: Costing, machine: bool) -> list[str]:
     """Sentences on the goal, or nothing where neither a budget nor a margin limits the campaign."""
     settings, n_items, votes = costs.settings, costs.items, costs.bill().votes
     voting, policy, short = settings.voting, policy_of(settings), costs.bill().votes < costs.votes(USUAL)
     if not (short or voting.goal):
         return []
-    sample = min(policy.sample_size(n_items), votes // voting.votes)
+    sample = min(policy.sample_size(n_items, machine), votes // voting.votes)
     spare = votes - sample * voting.votes
     if voting.goal == "shares" or not policy.stops_early:
         sample = min(sample + round(spare / assumed_votes_an_item(settings)), n_items)
@@ -32,6 +32,7 @@ def what_it_buys(costs: Costing) -> list[str]:
         how = 'For tighter shares, set goal = "shares" under [voting].' * policy.stops_early
         lack = "No random sample gets its votes, so shares cannot be estimated."
         return [
+            *["People vote first where the machine is least sure."] * (machine and policy.stops_early),
             f"A random {counted(sample, 'item')} get all their votes, for {sure}." if sample else lack,
             how,
         ]

@@ -49,6 +49,10 @@ class Mean:
     high: Floats
     errors: Floats
 
+    def at(self, value: Floats) -> "Mean":
+        """With another estimate, and the interval widened to hold it."""
+        return Mean(value, np.minimum(self.low, value), np.maximum(self.high, value), self.errors)
+
     def less(self, other: "Mean", correlation: Floats | float = 0) -> tuple[Floats, Floats, Floats]:
         """The difference and its interval, made from the two intervals as Newcombe (1998) does."""
 

@@ -36,6 +36,7 @@ class Outlook:
     votes: int
     answers: int
     cost: float
+    affordable_cost: float
     over_budget: bool
     saved: float | None
     per_item: float | None
@@ -109,6 +110,7 @@ def _outlook(campaign: Campaign, db: Db, now: Status, figures: dict[str, Any]) -
         votes=now.votes + to_come,
         answers=now.answers + more,
         cost=now.spent + float(pay.cost(more)),
+        affordable_cost=now.spent + float(pay.cost(affordable)),
         over_budget=affordable < more,
         saved=1 - bought / (USUAL_VOTES * covered) if covered and affordable >= more else None,
         per_item=bought / covered if covered else None,

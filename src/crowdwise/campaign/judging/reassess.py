@@ -123,7 +123,7 @@ def remaining_votes(campaign: Campaign, db: Db) -> int:
 def _follow_goal(campaign: Campaign, db: Db, corpus: int) -> None:
     """Put in force the goal that the budget and the corpus call for. Many items are left to its job."""
     given, before = Settings.model_validate(state.get(db).settings), campaign.settings.voting.goal
-    goal = goal_of(given, corpus, gold=bool(campaign.gold), machine=bool(campaign.machines))
+    goal = goal_of(given, corpus, gold=bool(campaign.gold), machine=trusted.load(campaign, db).promising)
     chosen = given.voting.goal or given.voting.margin
     if goal == before or not (chosen or before or 2 * assignments.totals(db)[0] < corpus):
         return  # A campaign that is well on its way round the corpus keeps to it.

@@ -184,6 +184,11 @@ def like_workers(ids: Sequence[str]) -> bool:
     return bool(ids) and all(_CODER.fullmatch(each) or re.fullmatch(shapes, each) for each in ids)
 
 
+def are_bare(ids: Sequence[str]) -> bool:
+    """Whether ids are a letter and a number. "P7" may be a participant or a post."""
+    return bool(ids) and all(re.fullmatch(r"[A-Za-z][_ ]?\d+", each) for each in ids)
+
+
 def like_items(ids: Sequence[str]) -> bool:
     """Whether ids read as items': "doc1", "cat.jpg", or whole sentences."""
 

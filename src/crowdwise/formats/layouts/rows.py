@@ -127,6 +127,16 @@ def _items(profile: Profile, rest: list[str]) -> tuple[list[str], dict[str, str]
     return free, unread, f"{listed(unlike, 3)} uses other labels than the rest" if unlike else None
 
 
+def _may_be_items(profile: Profile, items: list[str]) -> bool:
+    """Whether only the look of the first column's ids speaks for the rows being workers."""
+    if profile.table.titles or not names.are_bare(profile.values(profile.columns[0])):
+        return False
+    in_families = sum(map(len, names.numbered(items).values())) * (not names.are_nameless(items))
+    if 2 * max(in_families, sum(names.like_items([name]) for name in items)) > len(items):
+        return False
+    return profile.agree(items, across=False) <= max(0, profile.agree(items))
+
+
 def _groupings(profile: Profile, items: list[str], doubt: str | None) -> Iterator[tuple[Grid, bool]]:
     """The ways to take these columns as items and questions, and whether each is the evident one."""
     families = names.numbered(items)
@@ -200,6 +210,8 @@ def row_readings(profile: Profile, choice: Choice) -> Iterator[Reading]:
         doubts = [doubt] if doubt and plain and not place else []
         doubts += [] if evident or place else [f"{listed(columns, 3)} may be several questions on each item"]
         named = doubts or place or UNEXPLAINED in unread.values()
+        if not forced and support == Support.VALUES and _may_be_items(profile, columns):
+            doubts = [*doubts, "its rows may be the items"]
         yield Reading(
             table=profile.table,
             layout=f"a row for each worker, a column for each item: {listed(columns, 3)}",

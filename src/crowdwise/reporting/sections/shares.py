@@ -46,6 +46,11 @@ def method(found: Estimates) -> str:
     drawn = "drawn with recorded chances" if chance.min() < chance.max() else "a random sample"
     drawn = drawn if found.dataset.fieldwork and not experts else f"taken to be {drawn}"
     sampled = counted(len(chance), "gold item" if experts else "voted item")
+    if basis.standing is not None:
+        return (
+            f"{opening} The estimate counts every voted item by the votes that it got. Its interval rests on "
+            f"only {sampled}, {drawn}, and so is wide."
+        )
     helped = (
         f" Other items count through {listed(list(basis.hints))}, with the errors measured on that sample "
         "(prediction-powered inference), so the intervals hold however large those are."
