@@ -23,7 +23,7 @@ LABELS = pl.Series(["anger", "fear", "hope", "sorrow"])
 VOTES_PER_ITEM, WORKERS, RUNS = 5, 2000, 3
 
 
-def write_votes(path: Path, size: int) -> Path:
+def write_votes(path: Path, size: int, labels: pl.Series = LABELS) -> Path:
     """Five votes an item in random order, by workers who know 30% to 90% of the labels and guess the rest."""
     rng, items = np.random.default_rng(0), size // VOTES_PER_ITEM
     workers = min(WORKERS, size // 100)
@@ -31,8 +31,9 @@ def write_votes(path: Path, size: int) -> Path:
     stride = rng.integers(1, workers // VOTES_PER_ITEM, items)
     worker = (rng.integers(workers, size=items)[item] + turn * stride[item]) % workers
     knows = rng.random(size) < rng.uniform(0.3, 0.9, workers)[worker]
-    label = np.where(knows, rng.choice(4, items, p=[0.4, 0.3, 0.2, 0.1])[item], rng.integers(4, size=size))
-    frame = pl.DataFrame({"item": item, "worker": worker, "label": LABELS.gather(label)})
+    right = rng.choice(len(labels), items, p=[0.4, 0.3, 0.2, 0.1] if labels is LABELS else None)
+    label = np.where(knows, right[item], rng.integers(len(labels), size=size))
+    frame = pl.DataFrame({"item": item, "worker": worker, "label": labels.gather(label)})
     frame.with_columns(item=pl.format("i{}", "item"), worker=pl.format("w{}", "worker")).write_csv(path)
     return path
 
@@ -90,11 +91,15 @@ def comparisons(python: Path, folder: Path):
 
 
 def alone(folder: Path):
-    used = min(process(*COMMAND, "--help") for _ in range(5))
-    yield ["`crowdwise --help`", f"{used.seconds:.2f}", f"{used.gigabytes:.2f}"]
+    yield "`crowdwise --help`", min(process(*COMMAND, "--help") for _ in range(5))
     votes = write_votes(folder / "large.csv", 10_000_000)
-    used = process(*COMMAND, "aggregate", votes, "-o", folder / "ours.csv")
-    yield ["File to file, 10,000,000 votes, auto", f"{used.seconds:.1f}", f"{used.gigabytes:.2f}"]
+    yield "`aggregate`, 10,000,000 votes", process(*COMMAND, "aggregate", votes, "-o", folder / "ours.csv")
+    for size in (10_000, 100_000):
+        votes = write_votes(folder / "codes.csv", size, pl.Series(f"code {n}x" for n in range(200)))
+        yield (
+            f"`replay`, 200 labels, {size:,} votes",
+            process(*COMMAND, "replay", votes, "-o", folder / "out"),
+        )
 
 
 if __name__ == "__main__":
@@ -105,4 +110,5 @@ if __name__ == "__main__":
         print_table(
             ["Job", "crowdwise (s)", "Peer (s)", "Speed-up", "Agreement"], comparisons(peers, Path(scratch))
         )
-        print_table(["Job", "Seconds", "Peak memory (GB)"], alone(Path(scratch)))
+        rows = ([job, used.seconds, used.cpu, used.gigabytes] for job, used in alone(Path(scratch)))
+        print_table(["Job", "Seconds", "CPU seconds", "Peak memory (GB)"], rows)

@@ -28,12 +28,13 @@ from crowdwise.campaign.judging.reassess import draw_sample
 from crowdwise.rules.rounds import Round
 from crowdwise.stats.disagreement import entropy
 from crowdwise.store import state
+from crowdwise.text import lexicons
 from crowdwise.web.links import personal_link
 from crowdwise.web.server import running
 
 LABELS = pl.Series(["joy", "anger", "fear", "sorrow", "surprise", "none"])
 GOLD, BATCH, HIDDEN, VOTERS, RATE = 200, 20, 5, 4, 400
-SIZES = 100_000, 1_000_000
+SIZES, MANY_WORKERS = (100_000, 1_000_000), 50_000
 
 
 def _insert(db, table: str, rows: pl.DataFrame) -> None:
@@ -42,12 +43,14 @@ def _insert(db, table: str, rows: pl.DataFrame) -> None:
         db.exec_driver_sql(statement, part.rows())
 
 
-def invented_texts(rng, number: int) -> pl.Series:
-    """Eighteen invented words each, about 110 characters, some words far commoner than others."""
-    letters = rng.choice(list("eeeeaaatttooiinnssrrhhlldcumfpgwyb"), (30_000, 8))
-    words = pl.Series(
-        ["".join(word[:size]) for word, size in zip(letters, rng.integers(3, 8, 30_000), strict=True)]
-    )
+def invented_texts(rng, number: int, english: bool = True) -> pl.Series:
+    """Eighteen random words each, about 110 characters, some far commoner than others.
+
+    Words that are not `english` are English ones backwards, which call for the multilingual encoder.
+    """
+    known = sorted(word for word in lexicons.english() if 3 <= len(word) <= 7 and word.isalpha())
+    words = pl.Series(rng.permutation([word for word in known if "needle" not in word])[:30_000])
+    words = words if english else words.str.reverse()
     words = pl.concat([pl.Series(["the", "and", "water"]), words])
     picks = {str(n): words.gather((len(words) ** rng.random(number)).astype(int) - 1) for n in range(18)}
     return pl.DataFrame(picks).select(pl.concat_str(pl.all(), separator=" ")).to_series()
@@ -180,7 +183,10 @@ def _pretend_triage(campaign) -> None:
         "skilled": True,
         "summary": "",
     }
-    fit = Round(**figures, threshold=0.5, trade_off=curve, learning_curve=[], round=1, seed=500, held=250_000)
+    learnt = {name: figures[name] for name in ("items", "auc", "low", "high")}
+    fit = Round(
+        **figures, threshold=0.5, trade_off=curve, learning_curve=[learnt], round=1, seed=500, held=250_000
+    )
     with campaign.write() as db:
         db.exec_driver_sql(
             "UPDATE items SET status = 'held', wanted = 0 WHERE status = 'open' AND id % 3 = 2"
@@ -253,10 +259,10 @@ def _timed(client: httpx2.Client, path: str) -> tuple[int, int]:
     return times[0], round(statistics.median(times[1:]))
 
 
-def measure(folder: Path, size: int) -> dict[str, tuple[object, object]]:
+def measure(folder: Path, size: int, workers: int) -> dict[str, tuple[object, object]]:
     """Each page's times, then those of the background jobs that serve them."""
     if not folder.exists():
-        with open_campaign(big_campaign(folder, size, size, size // 500)) as campaign:
+        with open_campaign(big_campaign(folder, size, size, workers)) as campaign:
             _pretend_triage(campaign)
     with open_campaign(folder) as campaign:
         token, jobs = access.issue_link(campaign, "owner", "owner"), {}
@@ -279,9 +285,11 @@ def main() -> None:
     arguments.add_argument("--keep", type=Path, help="A folder to build the campaigns in, or to reuse.")
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.parse_args().keep or Path(temporary)
-        usual, large = (measure(folder / str(size), size) for size in SIZES)
+        usual, large = (measure(folder / str(size), size, size // 500) for size in SIZES)
+        crowded = measure(folder / "crowded", SIZES[1], MANY_WORKERS)
     header = [f"{size:,} votes: {what}" for size in SIZES for what in ("first, ms", "median of 5, ms")]
-    print_table(["Page", *header], ([name, *usual[name], *large[name]] for name in usual))
+    header += [f"With {MANY_WORKERS:,} workers: first, ms", "Median of 5, ms"]
+    print_table(["Page", *header], ([name, *usual[name], *large[name], *crowded[name]] for name in usual))
 
 
 if __name__ == "__main__":

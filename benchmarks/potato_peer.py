@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx2
 import numpy as np
+import psutil
 
 _INSTANCE = re.compile(r'id="instance_id"[^>]*value="([^"]*)"')
 
@@ -55,6 +56,11 @@ def _work(address: str, number: int, label: str, seconds: float, signed_in: thre
     return taken
 
 
+def _cpu(pid: int) -> float:
+    server = psutil.Process(pid)
+    return sum(sum(each.cpu_times()[:2]) for each in (server, *server.children(recursive=True)))
+
+
 def load(
     program: Path,
     folder: Path,
@@ -62,8 +68,8 @@ def load(
     labels: list[str],
     workers: int,
     seconds: float,
-) -> tuple[float, float]:
-    """Answers stored a second, by its own files, and the 99th percentile of an answer in milliseconds."""
+) -> tuple[float, float, float]:
+    """Answers stored a second, by its own files; then in milliseconds the server's CPU an answer, and p99."""
     folder.mkdir()
     _configure(folder, texts, labels)
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -84,11 +90,11 @@ def load(
             with ThreadPoolExecutor(workers) as pool:
                 results = pool.map(lambda n: _work(address, n, labels[0], seconds, signed_in), range(workers))
                 signed_in.wait(120)
-                began = time.monotonic()
+                began, idle = time.monotonic(), _cpu(server.pid)
                 times = list(results)
-            took = time.monotonic() - began
+            took, cpu = time.monotonic() - began, _cpu(server.pid) - idle
         finally:
             server.kill()
     states = (json.loads(path.read_text()) for path in folder.glob("out/*/user_state.json"))
     stored = sum(len(state["instance_id_to_label_to_value"]) for state in states)
-    return stored / took, 1000 * float(np.quantile(np.concatenate(times), 0.99))
+    return stored / took, 1000 * cpu / stored, 1000 * float(np.quantile(np.concatenate(times), 0.99))

@@ -2,7 +2,7 @@
 
     python benchmarks/server.py [--potato PATH] [--postgres EMPTY_DATABASE_URL] [--questions 5] [PART ...]
 
-The parts are load, million, stored and launch. The crowd runs on the same machine as the server.
+The parts are load, long, million, stored and launch. The crowd runs on the same machine as the server.
 """
 
 import argparse
@@ -43,9 +43,10 @@ HEADER = [
 WORKERS, SECONDS = 32, 15
 
 
-def new_campaign(folder: Path, items: int, questions: int = 1) -> float:
+def new_campaign(folder: Path, items: int, questions: int = 1, english: bool = True) -> float:
     """Make a campaign with the command; gives the seconds that it took."""
-    texts = invented_texts(np.random.default_rng(1), items + GOLD).to_frame("text").with_row_index("item")
+    texts = invented_texts(np.random.default_rng(1), items + GOLD, english)
+    texts = texts.to_frame("text").with_row_index("item")
     texts.write_csv(folder.with_suffix(".items.csv"))
     gold = texts.head(GOLD).select("item", label=LABELS.gather(np.arange(GOLD) % len(LABELS)))
     asked: list[object] = ["--labels", ",".join(LABELS)]
@@ -134,8 +135,25 @@ def load(scratch: Path, options: argparse.Namespace) -> Iterator[list[object]]:
     if options.potato:
         texts = pl.read_csv(scratch / "small.items.csv")["text"].to_list()[GOLD:]
         folder = scratch / "potato"
-        rate, p99 = potato_peer.load(options.potato, folder, texts, LABELS.to_list(), WORKERS, SECONDS)
-        yield ["10,000 items, in Potato", WORKERS, f"{rate:,.1f}", "", f"{p99:,.0f}", "", "", "", ""]
+        rate, cpu, p99 = potato_peer.load(options.potato, folder, texts, LABELS.to_list(), WORKERS, SECONDS)
+        yield [
+            "10,000 items, in Potato",
+            WORKERS,
+            f"{rate:,.1f}",
+            f"{cpu:.1f}",
+            f"{p99:,.0f}",
+            "",
+            "",
+            "",
+            "",
+        ]
+
+
+def long(scratch: Path, options: argparse.Namespace) -> Iterator[list[object]]:
+    new_campaign(scratch / "foreign", 10_000, english=False)
+    yield measure("10,000 items that are not English", scratch / "foreign")
+    new_campaign(scratch / "long", 30_000)
+    yield measure("30,000 items, for three minutes", scratch / "long", seconds=180, pace=0.1)
 
 
 def million(scratch: Path, options: argparse.Namespace) -> Iterator[list[object]]:
@@ -176,7 +194,7 @@ def launch(scratch: Path, options: argparse.Namespace) -> Iterator[list[object]]
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (load, million, stored, launch)}
+    parts = {part.__name__: part for part in (load, long, million, stored, launch)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     arguments.add_argument("--potato", type=Path, help="The potato command, in an environment of its own.")

@@ -149,6 +149,7 @@ def background(path: Path) -> Iterator[None]:
     cores = str(max((os.cpu_count() or 1) // 2, 1))
     limits = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS")
     defaults = {**dict.fromkeys(limits, cores), "MALLOC_ARENA_MAX": "2"}
+    defaults["MALLOC_MMAP_THRESHOLD_"] = str(2**18)  # So that a fit's arrays go back to the system.
 
     def supervise() -> None:
         while not stop.is_set():

@@ -55,8 +55,6 @@ def _may_begin(campaign: Campaign, db: Db, room: int | None, gold: int) -> float
 
 def allowed(campaign: Campaign, db: Db, offers: list[int], room: int | None, gold: int) -> list[int]:
     """The offers, less the items that must not be begun, where an assignment holds so much `gold`."""
-    if campaign.settings.voting.goal != "shares":
-        return offers
     new = {row.id for row in items.states(db, offers) if not row.taken and row.priority < BEGUN}
     barred = (
         [item for item in offers if item in new][int(_may_begin(campaign, db, room, gold)) :] if new else []

@@ -136,6 +136,8 @@ def _offers(campaign: Campaign, db: Db, who: Row, gold_due: int) -> list[int]:
     left = _least(room(campaign, db, who), quota_left(campaign, db, who))
     most = handout.affordable_items(left, gold_due, campaign.settings)
     offers = groups.offers(campaign, db, who.id, most, strong=who.strong)
+    if campaign.settings.voting.goal != "shares":
+        return offers
     return drawing.allowed(campaign, db, offers, room(campaign, db), gold_due)
 
 
