@@ -98,7 +98,7 @@ def alone(folder: Path):
         votes = write_votes(folder / "codes.csv", size, pl.Series(f"code {n}x" for n in range(200)))
         yield (
             f"`replay`, 200 labels, {size:,} votes",
-            process(*COMMAND, "replay", votes, "-o", folder / "out"),
+            process(*COMMAND, "replay", votes, "-o", folder / "r"),
         )
 
 

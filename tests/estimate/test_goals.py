@@ -126,3 +126,14 @@ def test_a_small_campaigns_shares_are_those_of_its_labels_and_not_of_a_handful(t
     assert "only 6 voted items" in " ".join(str(found).split())
     again = crowdwise.estimate(files["votes"], items=files["labels"], fast=True)
     assert again.shares["estimate"].to_list() == pytest.approx([1 / 3] * 3)
+
+
+def test_its_groups_add_up_to_those_shares():
+    items = pl.DataFrame({"item": range(60), "label": ["x"] * 20 + ["y"] * 40, "part": ["a", "b"] * 30})
+    votes = items.drop("part").join(pl.DataFrame({"worker": list("uvwxyz")}), how="cross")
+    sampled = pl.col("item").is_in([0, 22, 24, 26, 28, 30])  # Of part "a" alone.
+    items = items.drop("label").with_columns(sampled=sampled, sampling_chance=0.1, text=pl.lit("Hm."))
+    teams = pl.DataFrame({"worker": list("uvwxyz"), "team": list("pppqqq")})
+    for by in ({"by": "part"}, {"by": "team", "worker_info": teams}):
+        found = crowdwise.estimate(votes, items=items, **by)
+        assert found.groups.filter(label="x")["estimate"].to_list() == pytest.approx([1 / 3] * 2)

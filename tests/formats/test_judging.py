@@ -4,6 +4,7 @@ import random
 import re
 import shlex
 from datetime import datetime
+from itertools import product
 
 import polars as pl
 import pytest
@@ -252,13 +253,17 @@ def test_a_form_keeps_the_items_on_which_all_gave_a_rare_label(save):
     assert read_votes(save(lines(header, rows))).frame.height == 18
 
 
-@pytest.mark.parametrize("shape", ["p{}", "R{:03d}", "u_{}"])
-@pytest.mark.parametrize("raters", ["Anna,Ben,Dev", "V1,V2,V3"])
-@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize(
+    ("shape", "raters", "noise"),
+    [
+        *product(["p{}", "R{:03d}", "u_{}"], ["Anna,Ben,Dev", "V1,V2,V3", "1,2,3"], [0, 1]),
+        *product(["P{}", "64{:022x}", "respondent{}"], ["RA1,RA2,RA3", "AB,CD,EF"], [0]),
+    ],
+)
 def test_ids_that_could_be_peoples_do_not_turn_a_sheet_on_its_side(save, shape, raters, noise):
     rows = [(shape.format(n), *(rating(n, noise * k) for k in range(3))) for n in range(40)]
     with pytest.raises(InputError) as refusal:
-        read_votes(save(lines(f"ID,{raters}", rows)))
+        read_votes(save(lines(f"PID,{raters}", rows)))
     assert "120 votes on 40 items by 3 workers" in offers(refusal.value).values()
 
 

@@ -194,3 +194,15 @@ def test_a_machine_changes_what_a_short_budget_buys_only_if_it_is_of_use_and_say
     assert ("This changes what the budget buys" in str(added)) == useful
     with open_campaign(folder) as campaign:  # A quarter of the budget.
         assert tables(campaign, predict=False)["labels"]["reliability_sample"].sum() == 50
+
+
+def test_a_machine_on_few_items_or_after_the_first_votes_leaves_the_goal_alone(tmp_path):
+    folder = make_folder(tmp_path / "c", items=1000, gold=62, voting={"budget_votes": 1000})
+    crowdwise.add(folder, machine=model(150, 62))
+    assert crowdwise.status(folder).goal == "shares"
+    with open_campaign(folder) as campaign:
+        worker = Worker(campaign)
+        while not crowdwise.status(campaign).votes:
+            worker.take_turn()
+    crowdwise.add(folder, machine=model(1000))
+    assert crowdwise.status(folder).goal == "shares"

@@ -13,7 +13,7 @@ from crowdwise.core.dataset import Dataset, once
 from crowdwise.core.groups import Groups, split
 from crowdwise.core.votes import Bools, Floats
 from crowdwise.figures.groups import MOST_COMPARED
-from crowdwise.figures.sample import Basis, basis_of, crowd_basis, vote_shares, with_rating
+from crowdwise.figures.sample import Basis, as_they_stand, basis_of, crowd_basis, vote_shares, with_rating
 from crowdwise.figures.tables import step_values
 from crowdwise.stats.estimation import Mean, Sample, corpus_mean, untypical
 from crowdwise.stats.shares import wins
@@ -34,11 +34,14 @@ class Portion:
 def _portion(
     dataset: Dataset, items: int, sample: Sample, hints: list[Floats], standing: Floats | None = None
 ) -> Portion:
+    standing = None if standing is None or np.isnan(standing).all() else standing
     if not len(sample.rows):
-        unknown = np.full(sample.outcome.shape[1], np.nan)
-        return Portion(items, sample, Mean(unknown, unknown, unknown, sample.outcome))
-    mean, size = corpus_mean(sample, hints), len(dataset.question.labels)
+        ends = np.zeros(sample.outcome.shape[1]) + (np.nan if standing is None else 0)
+        mean = Mean(ends, ends, ends + 1, sample.outcome)
+    else:
+        mean = corpus_mean(sample, hints)
     value = mean.value if standing is None else np.nanmean(standing, axis=0)
+    size = len(dataset.question.labels)
     if not dataset.question.multi:  # Each label has its own slopes, so their sum is only close to 1.
         value = np.append(value[:size] / value[:size].sum(), value[size:])
     return Portion(items, sample, mean.at(value))
@@ -122,10 +125,10 @@ class Estimates:
         if dataset.fieldwork and dataset.stopped_early:  # Other items stop when the whole crowd has decided.
             full = dataset.fieldwork.corpus.filter("reliability_sample")["item"]
             sampled &= basis.items.is_in(full.implode()).to_numpy()
-        votes = basis.votes.of_items(sampled)
-        own = {name: votes.take(among[votes.worker]) for name, among in self._members(dataset.named.workers)}
+        votes, members = basis.votes.of_items(sampled), dict(self._members(dataset.named.workers))
+        own = {name: votes.take(among[votes.worker]) for name, among in members.items()}
         depths = [len(each) / np.count_nonzero(each.per_item()) for each in own.values() if len(each)]
-        even, portions = not depths or max(depths) <= _UNEVEN * min(depths), {}
+        even, portions = bool(not depths or max(depths) <= _UNEVEN * min(depths)), {}
         for name, theirs in own.items():
             voted = theirs.per_item() > 0
             rows, shares = np.flatnonzero(sampled)[voted], vote_shares(theirs)[voted]
@@ -133,9 +136,11 @@ class Estimates:
             if dataset.fieldwork and dataset.stopped_early and not basis.counted:
                 chance = np.full(len(rows), sampled.mean())
             outcome = with_rating(dataset, wins(theirs)[voted] if even else shares, shares)
-            sample = Sample(rows, outcome, chance * voted.sum() / max(len(voted), 1))
-            portions[name] = _portion(dataset, len(basis.items), sample, [*basis.hints.values()])
-        return portions, bool(even)
+            sample, standing = Sample(rows, outcome, chance * voted.sum() / max(len(voted), 1)), None
+            if basis.standing is not None:
+                standing = as_they_stand(dataset, basis.votes.take(members[name][basis.votes.worker]), even)
+            portions[name] = _portion(dataset, len(basis.items), sample, [*basis.hints.values()], standing)
+        return portions, even
 
     @cached_property
     def portions(self) -> dict[str, Portion]:

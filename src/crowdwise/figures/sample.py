@@ -165,11 +165,16 @@ def crowd_basis(dataset: Dataset) -> Basis:
 
 def _standing(dataset: Dataset, basis: Basis) -> Floats | None:
     """Stopping early moves a share by a few points, and the luck of a very small sample by ten or more."""
-    voted = basis.votes.per_item() > 0
-    if len(basis.sample.rows) >= _FEWEST_ALONE or voted.mean() < _NEARLY_ALL:
+    if len(basis.sample.rows) >= _FEWEST_ALONE or np.mean(basis.votes.per_item() > 0) < _NEARLY_ALL:
         return None
-    outcome = with_rating(dataset, wins(basis.votes), vote_shares(basis.votes))
-    return np.where(voted[:, None], outcome, np.nan)
+    return as_they_stand(dataset, basis.votes)
+
+
+def as_they_stand(dataset: Dataset, votes: Votes, by_plurality: bool = True) -> Floats:
+    """Each item's outcome by these votes, or NaN where it has none."""
+    shares = vote_shares(votes)
+    outcome = with_rating(dataset, wins(votes) if by_plurality else shares, shares)
+    return np.where(votes.per_item()[:, None] > 0, outcome, np.nan)
 
 
 def _hints(

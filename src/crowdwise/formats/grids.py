@@ -134,7 +134,12 @@ def _is_data(first: Cells, below: pl.DataFrame, name: str) -> bool:
     seen = set(pl.concat(below[:, :200].get_columns()).drop_nulls().unique().str.strip_chars())
     values = [value for cell in cells if (value := number(cell)) is not None]
     met = sum(cell in seen or (number(cell) is not None and "." in cell) for cell in cells)
-    if len(cells) == len(values) > 1 and all(after == before + 1 for before, after in pairwise(values)):
+    counting = len(values) > 1 and all(after == before + 1 for before, after in pairwise(values))
+    if counting and len(cells) == len(values) + 1 and number(cells[0]) is None:
+        ids = below.to_series().drop_nulls()
+        if len(values) > 5 or (ids.str.contains(r"\d").all() and not any(map(str.isdigit, cells[0]))):
+            return False  # The ids' own name, and then columns that are named by counting.
+    if counting and len(cells) == len(values):
         if met == len(values) == len(first) < 6 and values[0] in (0, 1):
             raise InputError(
                 f"{name}: cannot tell whether its first row, {', '.join(cells)}, names the columns or holds "

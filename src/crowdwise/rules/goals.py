@@ -24,9 +24,11 @@ _AFTER_TESTS = 0.9  # Of a budget, once workers' training and tests are paid.
 _EVEN = 0.5  # The part of an item's doubt that all have, so that a model that is sure and wrong is found out.
 
 
-def goal_of(settings: Settings, n_items: int, *, gold: bool, machine: bool) -> str | None:
-    """The goal in force, or None where the votes go round every item. A machine that may be of use
-    reaches half by itself."""
+def goal_of(settings: Settings, n_items: int, *, gold: bool, by_machine: int) -> str | None:
+    """The goal in force, or None where the votes go round every item.
+
+    Half of the items that were labelled `by_machine` are taken to need none.
+    """
     voting, cap, rules = settings.voting, settings.answer_cap, settings.assignments
     if voting.goal == "shares" or voting.margin is not None:
         return "shares"
@@ -35,7 +37,8 @@ def goal_of(settings: Settings, n_items: int, *, gold: bool, machine: bool) -> s
     votes = cap * (_AFTER_TESTS * rules.items / (rules.items + rules.gold) if gold else 1)
     if voting.goal == "labels":
         return "labels" if votes < n_items else None
-    return "shares" if _FEWEST_SAMPLED * voting.votes <= votes < n_items / (1 + machine) else None
+    to_reach = n_items - min(by_machine, n_items) / 2
+    return "shares" if _FEWEST_SAMPLED * voting.votes <= votes < to_reach else None
 
 
 def with_goal(settings: Settings, goal: str | None) -> Settings:

@@ -1,6 +1,6 @@
 """Machine votes, and the record of who gave them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 import sqlalchemy as sa
@@ -59,6 +59,12 @@ def concerned(db: Db, *, voted: bool, heard_only: bool) -> list[int]:
     votes = items.c.votes > 0 if voted else items.c.votes == 0
     query = sa.select(items.c.id).where(items.c.status.in_(WITH_CROWD), votes, which)
     return list(db.scalars(query.order_by(items.c.id)))
+
+
+def items_labelled(db: Db, machine_ids: Iterable[int]) -> int:
+    """How many items, gold too, have a label from one of these machines."""
+    said = machine_votes.c.machine.in_(list(machine_ids)), machine_votes.c.label.is_not(None)
+    return db.scalar(sa.select(sa.func.count(machine_votes.c.item.distinct())).where(*said)) or 0
 
 
 def gold_answers_on(db: Db, ids: Sequence[int]) -> list[rows.Row]:

@@ -15,11 +15,12 @@ from crowdwise.core.errors import InputError
 from crowdwise.reporting import charts
 from crowdwise.rules.costs import USUAL
 from crowdwise.rules.expected import expected_votes
-from crowdwise.store import assignments, console, goals, schema, state
+from crowdwise.store import assignments, console, goals, machines, schema, state
 from crowdwise.store.database import Db
 
 USUAL_VOTES = 5
 _PRESENT_SECONDS = 300  # Someone not heard from for this long has probably gone.
+_NEARLY_ALL = 0.9
 _PACE_VOTES = 500
 _MANY_REPLACED, _FEWEST_REPLACED = 0.15, 100
 _ASSUMED_VOTES = 2000
@@ -66,6 +67,7 @@ class Overview:
     held_gold: held_gold.Held | None
     shares: dict[str, Any]
     goal: str
+    machine_covers: bool
 
     @property
     def losing_workers(self) -> bool:
@@ -118,6 +120,13 @@ def _outlook(campaign: Campaign, db: Db, now: Status, figures: dict[str, Any]) -
     )
 
 
+def _machine_covers(campaign: Campaign, db: Db, now: Status) -> bool:
+    """Whether a machine that is of use has labelled nearly all that a budget may leave out."""
+    if not (campaign.settings.answer_cap and now.machine and all(use.used for use in now.machine)):
+        return False
+    return machines.items_labelled(db, campaign.machines) >= _NEARLY_ALL * sum(now.items.values())
+
+
 def _seconds_for(db: Db, votes: int, more: int) -> float | None:
     """How long `more` votes would take at the pace of the latest, leaving out those before a long gap."""
     now, times = time.time(), console.vote_times(db, range(max(votes - _PACE_VOTES, 1), votes + 1))
@@ -157,6 +166,7 @@ def overview(campaign: Campaign) -> Overview:
             held_gold=held,
             shares=shares.latest(db),
             goal=drawing.in_words(campaign, db) if now.goal else "",
+            machine_covers=_machine_covers(campaign, db, now),
             on_prolific=recruiter_alerts(campaign, db),
         )
 

@@ -13,7 +13,7 @@ from crowdwise.rules import whole_form
 from crowdwise.rules.expected import VOTES_TO_KNOW_CROWD, assumed_votes_an_item, votes_an_item
 from crowdwise.rules.goals import goal_of
 from crowdwise.rules.settings import Settings
-from crowdwise.store import assignments, goals, groups, items, rows, schema, state
+from crowdwise.store import assignments, goals, groups, items, machines, rows, schema, state
 from crowdwise.store.beliefs import any_open, open_needs, voted
 from crowdwise.store.database import Db, in_turns
 
@@ -123,7 +123,10 @@ def remaining_votes(campaign: Campaign, db: Db) -> int:
 def _follow_goal(campaign: Campaign, db: Db, corpus: int) -> None:
     """Put in force the goal that the budget and the corpus call for. Many items are left to its job."""
     given, before = Settings.model_validate(state.get(db).settings), campaign.settings.voting.goal
-    goal = goal_of(given, corpus, gold=bool(campaign.gold), machine=trusted.load(campaign, db).promising)
+    # Once votes are bought, no news of a machine changes what they are bought for.
+    counts = not before if assignments.totals(db)[0] else trusted.load(campaign, db).promising
+    by_machine = machines.items_labelled(db, campaign.machines) if counts and given.answer_cap else 0
+    goal = goal_of(given, corpus, gold=bool(campaign.gold), by_machine=by_machine)
     chosen = given.voting.goal or given.voting.margin
     if goal == before or not (chosen or before or 2 * assignments.totals(db)[0] < corpus):
         return  # A campaign that is well on its way round the corpus keeps to it.

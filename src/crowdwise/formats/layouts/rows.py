@@ -128,13 +128,16 @@ def _items(profile: Profile, rest: list[str]) -> tuple[list[str], dict[str, str]
 
 
 def _may_be_items(profile: Profile, items: list[str]) -> bool:
-    """Whether only the look of the first column's ids speaks for the rows being workers."""
-    if profile.table.titles or not names.are_bare(profile.values(profile.columns[0])):
+    """Whether the rows agree as items do, or only the look of their ids speaks for their being workers."""
+    asked = sum(names.like_items([name]) or names.names_quality(name) for name in items)
+    if profile.table.titles or 2 * asked > len(items):
         return False
+    down = profile.agree(items, across=False)
+    if profile.agree(items) > max(down, 0):
+        return True
     in_families = sum(map(len, names.numbered(items).values())) * (not names.are_nameless(items))
-    if 2 * max(in_families, sum(names.like_items([name]) for name in items)) > len(items):
-        return False
-    return profile.agree(items, across=False) <= max(0, profile.agree(items))
+    bare = names.are_bare(profile.values(profile.columns[0]))
+    return bare and down <= 0 and 2 * in_families <= len(items)
 
 
 def _groupings(profile: Profile, items: list[str], doubt: str | None) -> Iterator[tuple[Grid, bool]]:
