@@ -90,15 +90,22 @@ def scale(texts, tweets, folder, only):
         given = write("corpus.csv", corpus)[1], *write("items.csv", voted)
         return command(name, *given, "--fast", "-o", folder / "result.csv")
 
-    def report():
+    def encoded():
+        given = write("corpus.csv", 100)[1], *write("items.csv", 50_000), "-o", folder / "result.csv"
+        return f"{command('triage', *given)}; again, {command('triage', *given)}"
+
+    def report(*flags):
         _, items, _, votes = write("long.csv", 3000, 36)
-        return command("report", votes, "--items", items, "-o", folder / "report.html")
+        return command("report", votes, "--items", items, "-o", folder / "report.html", *flags)
 
     jobs = {
         "`predict --fast`: learn from 3,500 items and label a million": lambda: fast("predict", 10**6, 3500),
         "`triage --fast`: learn from 2,000 items and score 2,000": lambda: fast("triage", 2000, 2000),
         "`triage --fast`: learn from 50,000 items and score 100": lambda: fast("triage", 100, 50_000),
+        "`triage`: the same with the encoder": encoded,
         "`report` on 3,000 texts of 800 words, none encoded before": report,
+        "The same `report` again": report,
+        "The same `report` with `--fast`": lambda: report("--fast"),
     }
     return ((name, job()) for name, job in jobs.items() if only in name)
 
