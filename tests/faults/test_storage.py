@@ -53,6 +53,26 @@ def test_no_commit_can_happen_during_a_checkpoint_and_the_log_stays_small(make_c
     assert 5 < len(could_write) < 30 and not any(could_write)
 
 
+def test_a_long_read_does_not_make_every_write_checkpoint_in_vain(make_campaign, monkeypatch):
+    monkeypatch.setattr(database, "_LOG_BYTES", 100_000)
+    campaign, statements = make_campaign(), []
+    sa.event.listen(
+        campaign.database.engine, "before_cursor_execute", lambda *said: statements.append(said[2])
+    )
+
+    def write(times):
+        for number in range(times):
+            with campaign.write() as db:
+                state.publish(db, "filler", f"{number}" + "x" * 5000)
+
+    with campaign.database.read() as reading:
+        state.get(reading)
+        write(200)
+    assert sum("wal_checkpoint" in statement for statement in statements) < 50
+    write(40)
+    assert (campaign.folder / "campaign.db-wal").stat().st_size < 150_000
+
+
 @pytest.mark.skipif(os.name != "posix", reason="reads POSIX permissions")
 def test_a_campaign_and_its_copies_are_private(tmp_path):
     (tmp_path / "made before").mkdir(0o755)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 _FIRST_TURN, _TURN_SECONDS = 100, 0.03
 FILE_NAME = "campaign.db"
 _PATIENCE_SECONDS = 30
-_LOG_BYTES = 16 << 20
+_LOG_BYTES, _LOG_GROWTH = 16 << 20, 1.1
 _WRITE_LOCK = 0x63726F7764  # PostgreSQL's advisory locks are named by number, within one database.
 
 
@@ -58,7 +58,7 @@ class Database:
         self.folder = folder
         self.is_sqlite = url is None
         self.name = str(folder / FILE_NAME)
-        self._log = folder / f"{FILE_NAME}-wal"
+        self._log, self._tried_at = folder / f"{FILE_NAME}-wal", 0
         self._turn: AbstractContextManager[Any] = nullcontext()
         if url is None:
             self.engine = create_engine(
@@ -109,9 +109,18 @@ class Database:
             db.commit()
 
     def _log_is_full(self) -> bool:
-        """SQLite cuts the file back to `journal_size_limit` whenever it starts the log afresh."""
+        """SQLite cuts the file back to `journal_size_limit` whenever it starts the log afresh.
+
+        A long read keeps it from that, and each vain try costs as much as the log is long. So the next waits.
+        """
+        size = 0
         with suppress(FileNotFoundError):
-            return self._log.stat().st_size > _LOG_BYTES
+            size = self._log.stat().st_size
+        if size <= _LOG_BYTES:
+            self._tried_at = 0
+        elif not self._tried_at <= size < _LOG_GROWTH * self._tried_at:
+            self._tried_at = size
+            return True
         return False
 
     def _checkpoint(self, db: Db) -> None:
