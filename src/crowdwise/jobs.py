@@ -27,7 +27,7 @@ from crowdwise.money import prolific
 from crowdwise.store import assignments, state
 from crowdwise.store.database import UnavailableError
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS, _SWITCH_SECONDS = 0.2, 0.0005
 _RETRY_SECONDS = 30
 _log = logging.getLogger("crowdwise")
 
@@ -135,6 +135,8 @@ def _main(path: str) -> None:
     children.end_with_parent()
     if hasattr(os, "nice"):
         os.nice(10)
+    # A job that holds the write lock waits this long for a busy thread after each statement.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     campaign = folder.connect(path)
     for job in JOBS:
         threading.Thread(target=_keep_running, args=(campaign, job), daemon=True).start()
