@@ -113,7 +113,7 @@ class Used:
     output: str
 
 
-def process(*command: object, folder: Path | None = None) -> Used:
+def process(*command: object) -> Used:
     """Run a command, which must succeed."""
     # A child inherits its parent's peak memory, so a small process in between does the measuring.
     meter = (
@@ -122,7 +122,7 @@ def process(*command: object, folder: Path | None = None) -> Used:
         "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     line = [sys.executable, "-c", meter, *map(str, command)]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     output, _, last = done.stdout.rstrip().rpartition("\n")
     seconds, cpu, peak = map(float, last.split())

@@ -1,7 +1,6 @@
 """Everything that is wrong with a campaign's set-up, and what it should cost."""
 
 import textwrap
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from crowdwise.campaign import grouping
@@ -187,8 +186,9 @@ def check(folder: Campaign | Folder) -> Check:
 def new_plan(campaign: Campaign, goal: str | None) -> str:
     """What the budget now buys, if the goal in force is no longer `goal`."""
     with campaign.read():
-        changed = campaign.settings.voting.goal != goal
-    with suppress(Problems):  # What was added is kept all the same.
-        if changed:
-            return f"This changes what the budget buys. {check(campaign).buys}".strip()
-    return ""
+        if campaign.settings.voting.goal == goal:
+            return ""
+    try:
+        return f"This changes what the budget buys. {check(campaign).buys}".strip()
+    except Problems:  # What was added is kept all the same.
+        return ""

@@ -71,13 +71,12 @@ def _before_any_command(
 ) -> None:
     from crowdwise.core import progress
 
-    if sys.stderr.isatty():
-        context.with_resource(progress.shown())
+    context.with_resource(progress.shown())
 
 
 def main() -> None:
     """Run the command. Bad input exits 2 with one message."""
-    # Imports make a million lasting objects, which are not worth searching for cycles, often or at the end.
+    # Imports make many lasting objects, which are not worth searching for cycles, often or at the end.
     gc.set_threshold(_YOUNG_OBJECTS)
     atexit.register(gc.freeze)
     try:

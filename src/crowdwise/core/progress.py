@@ -1,5 +1,6 @@
 """Progress of slow work. Silent unless the caller has asked for it with `shown`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,7 +14,10 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 
 @contextmanager
 def shown() -> Iterator[None]:
-    """Draw the steps that run inside this block on standard error."""
+    """Draw the steps that run inside this block on standard error, where that is a terminal."""
+    if not sys.stderr.isatty():  # Asked first, as rich is slow to import.
+        yield
+        return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn
 

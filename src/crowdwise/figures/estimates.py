@@ -13,10 +13,9 @@ from crowdwise.core.dataset import Dataset, once
 from crowdwise.core.groups import Groups, split
 from crowdwise.core.votes import Bools, Floats
 from crowdwise.figures.groups import MOST_COMPARED
-from crowdwise.figures.sample import Basis, as_they_stand, basis_of, crowd_basis, vote_shares, with_rating
+from crowdwise.figures.sample import Basis, as_they_stand, basis_of, crowd_basis
 from crowdwise.figures.tables import step_values
 from crowdwise.stats.estimation import Mean, Sample, corpus_mean, untypical
-from crowdwise.stats.shares import wins
 
 _ENDS = ("estimate", "low", "high")
 _UNEVEN = 1.1  # The ratio of two groups' votes an item from which their pluralities cannot be compared.
@@ -131,11 +130,11 @@ class Estimates:
         even, portions = bool(not depths or max(depths) <= _UNEVEN * min(depths)), {}
         for name, theirs in own.items():
             voted = theirs.per_item() > 0
-            rows, shares = np.flatnonzero(sampled)[voted], vote_shares(theirs)[voted]
+            rows = np.flatnonzero(sampled)[voted]
             chance = basis.sample.chance[np.searchsorted(basis.sample.rows, rows)]
             if dataset.fieldwork and dataset.stopped_early and not basis.counted:
                 chance = np.full(len(rows), sampled.mean())
-            outcome = with_rating(dataset, wins(theirs)[voted] if even else shares, shares)
+            outcome = as_they_stand(dataset, theirs, even)[voted]
             sample, standing = Sample(rows, outcome, chance * voted.sum() / max(len(voted), 1)), None
             if basis.standing is not None:
                 standing = as_they_stand(dataset, basis.votes.take(members[name][basis.votes.worker]), even)

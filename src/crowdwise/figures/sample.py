@@ -67,6 +67,13 @@ def vote_shares(votes: Votes) -> Floats:
     return np.asarray(votes.counts() / np.maximum(votes.per_item(), 1)[:, None])
 
 
+def as_they_stand(dataset: Dataset, votes: Votes, by_plurality: bool = True) -> Floats:
+    """Each item's outcome by these votes, or NaN where it has none."""
+    shares = vote_shares(votes)
+    outcome = with_rating(dataset, wins(votes) if by_plurality else shares, shares)
+    return np.where(votes.per_item()[:, None] > 0, outcome, np.nan)
+
+
 @once
 def corpus_of(dataset: Dataset) -> pl.DataFrame:
     """Every `item`, with its `text`, its `sampling_chance` and whether it was `sampled`.
@@ -118,8 +125,7 @@ def _sample(chosen: Bools, outcome: Floats, chance: Floats) -> Sample:
 def _by_votes(dataset: Dataset, corpus: pl.DataFrame) -> Basis:
     votes = votes_on(dataset, corpus["item"])
     chosen = corpus["sampled"].to_numpy() & (votes.per_item() > 0)
-    some = votes.of_items(chosen)
-    outcome = with_rating(dataset, wins(some), vote_shares(some))
+    outcome = as_they_stand(dataset, votes.of_items(chosen))
     return Basis(
         "crowd", corpus["item"], votes, _sample(chosen, outcome, corpus["sampling_chance"].to_numpy())
     )
@@ -168,13 +174,6 @@ def _standing(dataset: Dataset, basis: Basis) -> Floats | None:
     if len(basis.sample.rows) >= _FEWEST_ALONE or np.mean(basis.votes.per_item() > 0) < _NEARLY_ALL:
         return None
     return as_they_stand(dataset, basis.votes)
-
-
-def as_they_stand(dataset: Dataset, votes: Votes, by_plurality: bool = True) -> Floats:
-    """Each item's outcome by these votes, or NaN where it has none."""
-    shares = vote_shares(votes)
-    outcome = with_rating(dataset, wins(votes) if by_plurality else shares, shares)
-    return np.where(votes.per_item()[:, None] > 0, outcome, np.nan)
 
 
 def _hints(

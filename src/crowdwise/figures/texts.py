@@ -222,7 +222,9 @@ def learnability(dataset: Dataset, *, splits: int = 10, cnn: bool = False) -> pl
     from crowdwise.text import learnability as learning
 
     tasks, summary = _tasks(dataset, rows), []
-    learners: dict[str, learning.Maker] = {"quick": learning.quick_learners(_featuriser(dataset))}
+    featuriser = _featuriser(dataset)
+    quick = partial(learning.QuickLearner, featuriser, featuriser.read(texts))
+    learners: dict[str, learning.Maker] = {"quick": quick}
     if cnn:
         from crowdwise.text.cnn import ConvolutionalLearner
 

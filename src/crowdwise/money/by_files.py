@@ -43,8 +43,8 @@ def _write(campaign: Campaign, lines: Sequence[Row], folder: Path) -> None:
     if sums:
         currency = campaign.settings.pay.currency
         cells = [
-            (*who, None if who[1] in (OPEN_LINK, INVITATION) else reward > 0, major(rest), currency)
-            for who, (rest, reward) in sums.items()
+            (name, via, code, None if via in (OPEN_LINK, INVITATION) else reward > 0, major(rest), currency)
+            for (name, via, code), (rest, reward) in sums.items()
         ]
         kinds = dict.fromkeys(("worker", "recruiter", "id", "approve", "amount", "currency"), pl.String)
         write_table(

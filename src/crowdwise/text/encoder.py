@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -63,14 +63,18 @@ class SentenceEncoder(TextTransformer):
         keys = text_keys(texts)
         known = network.cache.find(keys) if self.cache else {}
         new = {key: text for key, text in zip(keys.tolist(), texts, strict=True) if key not in known}
-        with progress.step("Encoding texts", len(new)) if new else nullcontext() as advance:
-            waiting = iter(new)
-            while some := list(islice(waiting, _KEPT_TOGETHER)):
-                vectors = network.encode([new[key] for key in some], advance)
-                known.update(zip(some, vectors, strict=True))
-                if self.cache:
-                    network.cache.keep(np.array(some, dtype=keys.dtype), vectors)
+        if new:
+            known.update(self._encoded(network, new))
         return np.array([known[key] for key in keys.tolist()], dtype=np.float32)
+
+    def _encoded(self, network: "_Network", texts: dict[int, str]) -> Iterator[tuple[int, Floats]]:
+        waiting = iter(texts)
+        with progress.step("Encoding texts", len(texts)) as advance:
+            while keys := list(islice(waiting, _KEPT_TOGETHER)):
+                vectors = network.encode([texts[key] for key in keys], advance)
+                if self.cache:
+                    network.cache.keep(np.array(keys, dtype="<u8"), vectors)
+                yield from zip(keys, vectors, strict=True)
 
 
 class _Network:
@@ -124,7 +128,7 @@ class _Network:
     def _batch(self, tokens: int) -> int:
         return 1 if self._alone else _GPU_BATCH if self._gpu else _CPU_BATCH_TOKENS // max(tokens, 1)
 
-    def encode(self, texts: Sequence[str], advance: Callable[[float], None] | None = None) -> Floats:
+    def encode(self, texts: Sequence[str], advance: Callable[[float], None] = lambda _: None) -> Floats:
         """Embeddings in half precision, as the cache keeps them, so that a hit equals a miss."""
         from tokenizers import Truncation
 
@@ -147,8 +151,7 @@ class _Network:
                 lambda rows: self._run([encodings[row].ids or [0] for row in rows]), batches
             ):
                 vectors.append(pooled)
-                if advance:
-                    advance(len(pooled))
+                advance(len(pooled))
         return np.concatenate(vectors)[np.argsort(np.concatenate(batches))]
 
     def _run(self, tokens: list[list[int]]) -> Floats:

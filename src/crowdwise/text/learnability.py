@@ -45,25 +45,18 @@ def macro_f1(truth: Ints, guess: Ints) -> float:
     return float(np.mean(2 * hits / (items + guesses)))
 
 
-def quick_learners(featuriser: Featuriser) -> Maker:
-    """Makes the `QuickLearner` of each split of the same texts, which it reads only once."""
-    read: dict[str, Block] = {}
-
-    def make(texts: Sequence[str], train: Ints) -> Learner:
-        read.update(read or featuriser.read(list(texts)))
-        own = {name: block.copy() for name, block in read.items()}
-        return QuickLearner(featuriser.fit_read(list(texts), own, np.isin(np.arange(len(texts)), train)))
-
-    return make
-
-
 class QuickLearner:
     """Ridge regression on the shared text features, with classes weighted to equal size.
 
     The penalty is the one of three with the best validation balanced accuracy.
     """
 
-    def __init__(self, blocks: Mapping[str, Block]) -> None:
+    def __init__(
+        self, featuriser: Featuriser, read: Mapping[str, Block], texts: Sequence[str], train: Ints
+    ) -> None:
+        """`read` is the featuriser's reading of the texts, which all splits share."""
+        own = {name: block.copy() for name, block in read.items()}
+        blocks = featuriser.fit_read(list(texts), own, np.isin(np.arange(len(texts)), train))
         self._kernel = gram(blocks, dict.fromkeys(blocks, 1)) + np.float32(1)
 
     def predict(self, labels: Ints, train: Ints, validation: Ints) -> Ints:

@@ -201,6 +201,7 @@ def distinct(texts: Sequence[str] | pl.Series) -> tuple[Ints, Ints]:
     Texts that differ only in case, spacing, links, @names or a leading "RT" are copies of each other.
     """
     series = pl.Series(texts, dtype=pl.String).str.normalize("NFKC").str.to_lowercase()
+    # Plain spaces are most of the matches, and go twice as quickly without a pattern.
     bare = series.str.replace_all(rf"^\s*rt\b|{LINK}|@\w+:?", "").str.replace_all(" ", "", literal=True)
     keys = bare.str.replace_all(r"\s", "").rank("dense").to_numpy()
     _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)

@@ -31,7 +31,7 @@ class Outlook:
     """What the whole campaign should come to, if no budget stops it first.
 
     `saved` is the share of five votes an item that it saves; None if the budget stops it. `seconds` are
-    left at the recent pace, and are None while nobody is working.
+    left at the recent pace, and are None while nobody is working. `affordable_cost` is within the budget.
     """
 
     votes: int
@@ -120,9 +120,10 @@ def _outlook(campaign: Campaign, db: Db, now: Status, figures: dict[str, Any]) -
     )
 
 
-def _machine_covers(campaign: Campaign, db: Db, now: Status) -> bool:
-    """Whether a machine that is of use has labelled nearly all that a budget may leave out."""
-    if not (campaign.settings.answer_cap and now.machine and all(use.used for use in now.machine)):
+def _machine_covers(campaign: Campaign, db: Db, now: Status, outlook: Outlook) -> bool:
+    """Whether the budget leaves items out, and a machine that is of use has labelled nearly all items."""
+    short = campaign.settings.answer_cap and (outlook.over_budget or (now.finished and now.items["open"]))
+    if not (short and now.machine and all(use.used for use in now.machine)):
         return False
     return machines.items_labelled(db, campaign.machines) >= _NEARLY_ALL * sum(now.items.values())
 
@@ -148,9 +149,10 @@ def overview(campaign: Campaign) -> Overview:
         last_vote = next(iter(console.vote_times(db, [now.votes])), None)
         at_work, idle = console.at_work(db, since), last_vote is not None and last_vote < since
         no_work = not now.finished and (now.paused or not drawing.any_on_offer(campaign, db))
+        outlook = _outlook(campaign, db, now, figures)
         return Overview(
             status=now,
-            outlook=_outlook(campaign, db, now, figures),
+            outlook=outlook,
             figures=figures,
             at_work=at_work,
             waiting=console.without_work(db, since) if no_work else 0,
@@ -166,7 +168,7 @@ def overview(campaign: Campaign) -> Overview:
             held_gold=held,
             shares=shares.latest(db),
             goal=drawing.in_words(campaign, db) if now.goal else "",
-            machine_covers=_machine_covers(campaign, db, now),
+            machine_covers=_machine_covers(campaign, db, now, outlook),
             on_prolific=recruiter_alerts(campaign, db),
         )
 

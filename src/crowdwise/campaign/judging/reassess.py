@@ -123,12 +123,13 @@ def remaining_votes(campaign: Campaign, db: Db) -> int:
 def _follow_goal(campaign: Campaign, db: Db, corpus: int) -> None:
     """Put in force the goal that the budget and the corpus call for. Many items are left to its job."""
     given, before = Settings.model_validate(state.get(db).settings), campaign.settings.voting.goal
+    votes = assignments.totals(db)[0]
     # Once votes are bought, no news of a machine changes what they are bought for.
-    counts = not before if assignments.totals(db)[0] else trusted.load(campaign, db).promising
-    by_machine = machines.items_labelled(db, campaign.machines) if counts and given.answer_cap else 0
+    relied_on = before is None if votes else trusted.load(campaign, db).promising
+    by_machine = machines.items_labelled(db, campaign.machines) if relied_on and given.answer_cap else 0
     goal = goal_of(given, corpus, gold=bool(campaign.gold), by_machine=by_machine)
     chosen = given.voting.goal or given.voting.margin
-    if goal == before or not (chosen or before or 2 * assignments.totals(db)[0] < corpus):
+    if goal == before or not (chosen or before or 2 * votes < corpus):
         return  # A campaign that is well on its way round the corpus keeps to it.
     state.publish(db, goals.GOAL, goal)
     state.revise(db)
