@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from common import COMMAND, load, mixed, parser, print_table, process
-from pages import big_campaign
+from pages import big_campaign, pretend_triage
 
 import crowdwise as cw
 from crowdwise import analyses
@@ -188,7 +188,31 @@ def on_prolific(scale: int):
     stand_in.close()
 
 
-def in_the_library(given: SimpleNamespace):
+def _readers(given: SimpleNamespace, scale: int) -> dict:
+    """For the analyses that the usual votes cannot feed, what reads a dataset that can."""
+    votes, gold, labels = given.votes, given.gold, sorted(given.votes["label"].unique())
+    rng, groups = np.random.default_rng(0), pd.DataFrame({"label": labels, "kind": ["a", "b", "b"]})
+    timed = votes.assign(submitted_at=pd.date_range("2026-01-01", periods=len(votes), freq="min"))
+    causes = given.items[["item"]].assign(cause=rng.choice(list("ABS"), len(given.items)))
+
+    def with_more_labels(frame):
+        return frame.assign(label=frame["label"] + rng.choice(["", "|other"], len(frame)))
+
+    with open_campaign(big_campaign(Path("triaged"), CORPUS * scale, CORPUS * scale, WORKERS * scale)) as own:
+        pretend_triage(own)
+    return {
+        ("group_shares", "audit", "audit_agreement", "drift"): partial(
+            analyses.load, timed, groups=groups, causes=causes
+        ),
+        ("means_by_group",): partial(analyses.load, votes, order=labels, by="age", worker_info=given.people),
+        ("answer_sizes", "recall_in_company"): partial(
+            analyses.load, with_more_labels(votes), gold=with_more_labels(gold)
+        ),
+        ("triage_rounds",): partial(analyses.load, "triaged"),
+    }
+
+
+def in_the_library(given: SimpleNamespace, scale: int):
     """What has no command. Each analysis gets its own dataset, so that none finds another's work done."""
     texts, counts = given.items["text"].tolist(), pd.crosstab(given.votes["item"], given.votes["label"])
     counts = counts.loc[given.items["item"]].to_numpy()
@@ -201,17 +225,15 @@ def in_the_library(given: SimpleNamespace):
     everything = {"items": given.items, "gold": given.gold, "machine": given.opinions}
     read = partial(analyses.load, given.votes, by="age", worker_info=given.people, **everything)
     yield "analyses.load", read
+    special = {name: reader for names, reader in _readers(given, scale).items() for name in names}
     for name, analysis in vars(analyses).items():
         if hasattr(analysis, "__wrapped__"):
-            yield f"analyses.{name}", partial(analysis, read())
+            yield f"analyses.{name}", partial(analysis, special.get(name, read)())
 
 
 def called(function) -> float:
     began = time.perf_counter()
-    try:
-        function()
-    except analyses.MissingInput:
-        return float("nan")
+    function()
     return time.perf_counter() - began
 
 
@@ -224,7 +246,7 @@ def measure(source, scale: int, options) -> dict[tuple[str, str], float]:
         "files": on_files(given),
         "campaigns": on_campaigns(given, scale, postgres),
         "prolific": on_prolific(scale),
-        "library": in_the_library(given),
+        "library": in_the_library(given, scale),
     }
     for part in options.parts:
         for line, function in parts[part]:

@@ -168,7 +168,7 @@ def big_campaign(folder: Path, votes: int = 1_000_000, items: int = 1_000_000, w
     return folder
 
 
-def _pretend_triage(campaign) -> None:
+def pretend_triage(campaign) -> None:
     """Leave what a skilled forecast would: a quarter of the items held, and a twentieth as many checked."""
     change_settings(campaign, {"triage": {"enabled": True}})
     curve = [
@@ -263,7 +263,7 @@ def measure(folder: Path, size: int, workers: int) -> dict[str, tuple[object, ob
     """Each page's times, then those of the background jobs that serve them."""
     if not folder.exists():
         with open_campaign(big_campaign(folder, size, size, workers)) as campaign:
-            _pretend_triage(campaign)
+            pretend_triage(campaign)
     with open_campaign(folder) as campaign:
         token, jobs = access.issue_link(campaign, "owner", "owner"), {}
         for name, job in (("flags and figures", watch.run), ("copy for searching", search.copy_texts)):
